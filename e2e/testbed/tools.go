@@ -1,0 +1,38 @@
+// Package testbed gives tests the real programs and servers that they run against.
+package testbed
+
+import (
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+// Root returns the top of the checkout.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Slow leaves a test out of `go test -short`, which installs nothing and starts no server.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs real tools or servers")
+	}
+}
+
+// Tool installs one of e2e/tools' tools if it is missing, and returns its directory.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	Slow(t)
+	var stderr strings.Builder
+	cmd := exec.Command(filepath.Join(Root(), "e2e", "tools"), name)
+	cmd.Stderr = &stderr
+	dir, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("installing %s: %v\n%s", name, err, &stderr)
+	}
+	return strings.TrimSpace(string(dir))
+}
