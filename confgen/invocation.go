@@ -1,0 +1,136 @@
+package confgen
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+)
+
+// A Manager is the kind of cluster that a master names.
+type Manager string
+
+// The managers. A master that we do not know ships archives as standalone does.
+const (
+	Local      Manager = "local"
+	YARN       Manager = "yarn"
+	Standalone Manager = "standalone"
+	Kubernetes Manager = "kubernetes"
+)
+
+// An Invocation is a command line with all that Spark adds to it from files and variables.
+type Invocation struct {
+	Line
+	Conf       Conf
+	Master     Value
+	DeployMode Value
+
+	host Host
+}
+
+// Resolve applies Spark's precedence. An error means that Spark will fail on the same file.
+func Resolve(line Line, host Host) (*Invocation, error) {
+	conf, err := line.Conf(host)
+	if err != nil {
+		return nil, err
+	}
+	inv := &Invocation{Line: line, Conf: conf, host: host}
+	inv.Master = inv.lookup("--master", "spark.master", "MASTER", "local[*]")
+	inv.DeployMode = inv.lookup("--deploy-mode", "spark.submit.deployMode", "DEPLOY_MODE", "client")
+	return inv, nil
+}
+
+func (inv *Invocation) lookup(flag, key, variable, fallback string) Value {
+	if text, ok := inv.Flag(flag); ok {
+		return Value{text, Flag, flag}
+	}
+	if value, ok := inv.Conf[key]; ok {
+		return value
+	}
+	if text := inv.host.Getenv(variable); text != "" {
+		return Value{text, Variable, "$" + variable}
+	}
+	return Value{fallback, Default, "default"}
+}
+
+// Manager classifies the master.
+func (inv *Invocation) Manager() Manager {
+	switch master := inv.Master.Text; {
+	case strings.HasPrefix(master, "yarn"):
+		return YARN
+	case strings.HasPrefix(master, "k8s"):
+		return Kubernetes
+	case strings.HasPrefix(master, "local") && !strings.HasPrefix(master, "local-cluster"):
+		return Local
+	}
+	return Standalone
+}
+
+// ClusterMode reports whether the driver runs away from this host.
+func (inv *Invocation) ClusterMode() bool {
+	return inv.DeployMode.Text == "cluster" || inv.Master.Text == "yarn-cluster"
+}
+
+// UsesConnect reports whether the job is a Spark Connect client.
+func (inv *Invocation) UsesConnect() bool {
+	if mode, ok := inv.Conf["spark.api.mode"]; ok && strings.EqualFold(mode.Text, "connect") {
+		return true
+	} else if !ok && inv.host.Getenv("SPARK_CONNECT_MODE") == "1" {
+		return true
+	}
+	return inv.remote() != ""
+}
+
+func (inv *Invocation) remote() string {
+	return inv.lookup("--remote", "spark.remote", "SPARK_REMOTE", "").Text
+}
+
+// Login returns the job's own Kerberos principal and keytab, if it has them.
+func (inv *Invocation) Login() (principal, keytab string) {
+	find := func(name string) string {
+		return inv.lookup("--"+name, "spark.kerberos."+name, "", inv.Conf["spark.yarn."+name].Text).Text
+	}
+	return find("principal"), find("keytab")
+}
+
+// Refusal returns the reason for which Spark will reject the job, if we can see one. Nothing
+// is worth packing for such a job.
+func (inv *Invocation) Refusal() error {
+	principal, _ := inv.Login()
+	switch manager := inv.Manager(); {
+	case !inv.Submits():
+		return nil
+	case inv.Resource == "":
+		return errors.New("no application is named")
+	case inv.DeployMode.Text != "client" && inv.DeployMode.Text != "cluster":
+		return errors.New("the deploy mode is neither `client` nor `cluster`")
+	case manager == YARN && inv.host.Getenv("HADOOP_CONF_DIR") == "" && inv.host.Getenv("YARN_CONF_DIR") == "":
+		return errors.New("the master is YARN, but neither HADOOP_CONF_DIR nor YARN_CONF_DIR is set")
+	case inv.remote() != "" && (inv.Master.Source != Default || inv.DeployMode.Source != Default):
+		return errors.New("a Spark Connect address is combined with a master or a deploy mode")
+	case principal != "" && inv.Has("--proxy-user"):
+		return errors.New("`--proxy-user` is combined with a principal")
+	case inv.ClusterMode() && (inv.IsShell() || manager == Local ||
+		inv.IsPython() && strings.HasPrefix(inv.Master.Text, "spark")):
+		return errors.New("this job cannot run in cluster mode")
+	}
+	return nil
+}
+
+// Expanded returns a property as Spark's typed settings read it, with ${env:NAME} and
+// ${spark.other} filled in.
+func (inv *Invocation) Expanded(key string) string {
+	text := inv.Conf[key].Text
+	if !strings.Contains(text, "${") {
+		return text
+	}
+	return regexp.MustCompile(`\$\{\S+?\}`).ReplaceAllStringFunc(text, func(reference string) string {
+		name := reference[2 : len(reference)-1]
+		if variable, ok := strings.CutPrefix(name, "env:"); ok && inv.host.Getenv(variable) != "" {
+			return inv.host.Getenv(variable)
+		}
+		if value, ok := inv.Conf[name]; ok {
+			return value.Text
+		}
+		return reference
+	})
+}

@@ -1,0 +1,127 @@
+package confgen
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const (
+	// MarkerKey is set on every line that we rewrite, so that it is rewritten only once.
+	MarkerKey = "spark.sparkship.shipped"
+
+	pythonKey         = "spark.pyspark.python"
+	driverPythonKey   = "spark.pyspark.driver.python"
+	tagsKey           = "spark.yarn.tags"
+	executorEnvPrefix = "spark.executorEnv."
+	masterEnvPrefix   = "spark.yarn.appMasterEnv."
+	podEnvPrefix      = "spark.kubernetes.driverEnv."
+)
+
+// A Shipment is what we add to a job.
+type Shipment struct {
+	// Digest names the environment, if one travels.
+	Digest string
+	// Archives are URI#ALIAS items.
+	Archives []string
+	// Python is what the executors run, and a driver in cluster mode; LocalDriver is what a
+	// driver on this host runs. Both are empty if the job keeps its own.
+	Python, LocalDriver string
+	// Variables are set for the executors, and for a driver in cluster mode.
+	Variables map[string]string
+	// Tags mark a YARN application as a user of its archives.
+	Tags []string
+}
+
+// A Property is one Spark setting.
+type Property struct{ Key, Value string }
+
+// Rewritten reports whether the job already carries what we add.
+func (inv *Invocation) Rewritten() bool {
+	return inv.Conf[MarkerKey].FromJob()
+}
+
+// Rewrite returns the final words: all of the user's, in order, with ours as the last options,
+// where they beat every site default and variable.
+func (inv *Invocation) Rewrite(s Shipment) []string {
+	if inv.Rewritten() {
+		return inv.Words
+	}
+	var added []string
+	for _, p := range inv.Properties(s) {
+		if p.Key == archiveList.key || p.Key == archiveList.yarnKey && inv.archivesGoByFlag() {
+			added = append(added, archiveList.flag, joinList(inv.list(archiveList), s.Archives))
+		} else {
+			added = append(added, "--conf", p.Key+"="+p.Value)
+		}
+	}
+	return slices.Concat(inv.Words[:inv.optionsEnd], added, inv.Words[inv.optionsEnd:])
+}
+
+// archivesGoByFlag is false where adding the flag would change what YARN gets: it hides
+// spark.archives, and in Spark 2.4 it replaces spark.yarn.dist.archives.
+func (inv *Invocation) archivesGoByFlag() bool {
+	return inv.Has(archiveList.flag) || inv.Conf[archiveList.key].Text+inv.Conf[archiveList.yarnKey].Text == ""
+}
+
+// Properties returns the settings that make Spark use a shipment, the marker first.
+func (inv *Invocation) Properties(s Shipment) []Property {
+	onYARN := inv.Manager() == YARN
+	properties := []Property{{MarkerKey, cmp.Or(s.Digest, "true")}}
+	add := func(key, value string) { properties = append(properties, Property{key, value}) }
+
+	if len(s.Archives) > 0 && onYARN {
+		add(archiveList.yarnKey, joinList(inv.Conf[archiveList.yarnKey].Text, s.Archives))
+	} else if len(s.Archives) > 0 {
+		add(archiveList.key, joinList(inv.list(archiveList), s.Archives))
+	}
+	if len(s.Tags) > 0 && onYARN {
+		add(tagsKey, joinList(inv.Conf[tagsKey].Text, s.Tags))
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Variables)) {
+		add(executorEnvPrefix+name, s.Variables[name])
+		if inv.ClusterMode() && onYARN {
+			add(masterEnvPrefix+name, s.Variables[name])
+		} else if inv.ClusterMode() {
+			add(podEnvPrefix+name, s.Variables[name])
+		}
+	}
+	if s.Python == "" {
+		return properties
+	}
+	driver := s.LocalDriver
+	if inv.ClusterMode() {
+		driver = s.Python
+	}
+	if inv.ClusterMode() && onYARN {
+		// Otherwise this host's values leak in, and Spark 4 looks for data sources with them.
+		add(masterEnvPrefix+"PYSPARK_PYTHON", s.Python)
+		add(masterEnvPrefix+"PYSPARK_DRIVER_PYTHON", s.Python)
+	}
+	add(pythonKey, s.Python)
+	add(driverPythonKey, driver)
+	return properties
+}
+
+func joinList(list string, items []string) string {
+	return strings.Join(append(splitList(list), items...), ",")
+}
+
+// CarriesVerbatim reports whether a variable's value reaches the containers as it is. YARN
+// pastes it into a shell script, Kubernetes expands $(NAME), spark-class deletes carriage
+// returns, and a remote driver trims its properties.
+func (inv *Invocation) CarriesVerbatim(value string) bool {
+	if strings.Contains(value, "\r") || inv.ClusterMode() && value != strings.TrimSpace(value) {
+		return false
+	}
+	switch inv.Manager() {
+	case YARN:
+		return !strings.ContainsAny(value, "$`\"\\\n") && !slices.ContainsFunc(
+			[]string{"{{", "}}", "<CPS>", "<LOG_DIR>", "<ADD_OPENS>"},
+			func(token string) bool { return strings.Contains(value, token) })
+	case Kubernetes:
+		return !strings.Contains(value, "$") && !strings.Contains(value, "{{")
+	}
+	return true
+}

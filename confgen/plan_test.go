@@ -1,0 +1,163 @@
+package confgen
+
+import (
+	"flag"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+)
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+var testShipment = Shipment{Digest: "d", Archives: []string{"OURS"}, Python: "REL", LocalDriver: "ABS", Tags: []string{"tag"}}
+
+func rewrite(t *testing.T, inv *Invocation, s Shipment) *Invocation {
+	t.Helper()
+	rewritten, err := read(inv.Rewrite(s), inv.host)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return rewritten
+}
+
+// shipped models the archives that reach the containers, as observed on Spark 2.4 and on 3.5 and 4.1.
+func shipped(inv *Invocation, major int) []string {
+	option, hasOption := inv.Flag("--archives")
+	if !hasOption && major > 2 {
+		option = inv.Conf["spark.archives"].Text
+	}
+	if inv.Manager() != YARN || hasOption && major == 2 {
+		return splitList(option)
+	}
+	return append(splitList(inv.Conf["spark.yarn.dist.archives"].Text), splitList(option)...)
+}
+
+func TestEveryArchiveStillArrivesOnce(t *testing.T) {
+	for _, master := range []string{"yarn", "spark://m:7077"} {
+		for _, options := range []string{
+			"", "--archives a#a", "--archives=a#a,b", "--archives a --archives b", "--conf spark.yarn.dist.archives=c",
+			"--conf spark.archives=d", "--archives a --conf spark.yarn.dist.archives=c",
+		} {
+			for _, site := range []string{"", "spark.yarn.dist.archives s", "spark.archives t", "spark.archives t\nspark.yarn.dist.archives s"} {
+				before := onYARN(t, "--master "+master+" "+options+" job.py", site, nil)
+				after := rewrite(t, before, testShipment)
+				for _, major := range []int{2, 3} {
+					if major == 2 && master != "yarn" {
+						continue
+					}
+					want := slices.Sorted(slices.Values(append(shipped(before, major), "OURS")))
+					if got := slices.Sorted(slices.Values(shipped(after, major))); !slices.Equal(got, want) {
+						t.Errorf("Spark %d, %q, site %q: got %v, want %v", major, after.Words, site, got, want)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestModes(t *testing.T) {
+	const site = "spark.pyspark.python site\nspark.pyspark.driver.python site\nspark.yarn.tags team"
+	shipment := testShipment
+	shipment.Variables = map[string]string{"K": "a=b,c"}
+	client := map[string]string{
+		"pyspark.python": "REL", "pyspark.driver.python": "ABS", "executorEnv.K": "a=b,c", "yarn.tags": "team",
+	}
+	yarnCluster := map[string]string{
+		"pyspark.driver.python": "REL", "yarn.tags": "team,tag", "yarn.appMasterEnv.K": "a=b,c",
+		"yarn.appMasterEnv.PYSPARK_PYTHON": "REL", "yarn.appMasterEnv.PYSPARK_DRIVER_PYTHON": "REL",
+	}
+	for line, differences := range map[string]map[string]string{
+		"--master spark://m:7077 job.py":                      nil,
+		"--master local-cluster[1,1,512] job.py":              nil,
+		"--master k8s://https://k job.py":                     nil,
+		"--master yarn job.py":                                {"yarn.tags": "team,tag"},
+		"pyspark-shell-main --master yarn":                    {"yarn.tags": "team,tag"},
+		"--master yarn --deploy-mode cluster job.py":          yarnCluster,
+		"--master yarn-cluster job.py":                        yarnCluster,
+		"--master k8s://https://k --deploy-mode cluster j.py": {"pyspark.driver.python": "REL", "kubernetes.driverEnv.K": "a=b,c"},
+	} {
+		want := map[string]string{"sparkship.shipped": "d"}
+		for _, layer := range []map[string]string{client, differences} {
+			for key, value := range layer {
+				want[key] = value
+			}
+		}
+		got := rewrite(t, onYARN(t, line, site, nil), shipment).Conf.WithPrefix("spark.")
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s:\n%s", line, diff)
+		}
+	}
+}
+
+func TestCarriesVerbatim(t *testing.T) {
+	yarn := onYARN(t, "--master yarn job.py", "", nil)
+	for _, value := range []string{"$HOME", "`id`", `a"b`, `a\b`, "{{PWD}}", "a\nb", "a\r"} {
+		if yarn.CarriesVerbatim(value) {
+			t.Errorf("%q would be changed by YARN", value)
+		}
+	}
+	if !yarn.CarriesVerbatim("./data/a b,c=d;'e'") || !onYARN(t, "--master spark://m job.py", "", nil).CarriesVerbatim("$HOME") {
+		t.Error("a harmless value was refused")
+	}
+}
+
+func drawLine(t *rapid.T) []string {
+	text := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"--master", "--ship-env", "job.py", "", "a,b#c", "--"}))
+	option := rapid.Custom(func(t *rapid.T) []string {
+		name := rapid.SampledFrom([]string{"--archives", "--files", "--name", "--driver-memory", "--queue"}).Draw(t, "name")
+		value := text.Draw(t, "value")
+		return rapid.SampledFrom([][]string{
+			{name, value}, {name + "=x"}, {"-c", "spark.x=" + value}, {"--conf=spark.archives=a"}, {"-v"},
+			{"--conf", "spark.yarn.dist.archives=" + value}, {"--master", "yarn"}, {"--master=spark://m"}, {"--deploy-mode", "cluster"},
+		}).Draw(t, "form")
+	})
+	options := slices.Concat(rapid.SliceOfN(option, 0, 8).Draw(t, "options")...)
+	if rapid.Bool().Draw(t, "shell") {
+		return append([]string{ShellMain}, options...)
+	}
+	return slices.Concat(options, []string{"job.py"}, rapid.SliceOfN(text, 0, 4).Draw(t, "arguments"))
+}
+
+func TestRewriteKeepsEveryWordAndIsIdempotent(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		resolve := func(words []string) *Invocation {
+			line, err := Parse(words, Grammar{})
+			if err != nil {
+				t.Fatalf("%q: %v", words, err)
+			}
+			inv, err := Resolve(line, testHost(nil, nil))
+			if err != nil {
+				t.Fatal(err)
+			}
+			return inv
+		}
+		words := drawLine(t)
+		before := resolve(words)
+		once := before.Rewrite(testShipment)
+		rest := words
+		for _, word := range once {
+			if len(rest) > 0 && rest[0] == word {
+				rest = rest[1:]
+			}
+		}
+		after := resolve(once)
+		if len(rest) > 0 || after.Resource != before.Resource || !slices.Equal(after.AppArgs, before.AppArgs) {
+			t.Fatalf("%q became %q", words, once)
+		}
+		if after.Conf[pythonKey].Text != "REL" {
+			t.Fatalf("%q does not choose our Python", once)
+		}
+		if twice := after.Rewrite(testShipment); !slices.Equal(twice, once) {
+			t.Fatalf("rewritten again: %s", strings.Join(twice, " "))
+		}
+	})
+}

@@ -1,0 +1,109 @@
+package confgen
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+)
+
+// A resourceList is one of Spark's lists of things to ship, under its three names.
+type resourceList struct{ flag, key, yarnKey string }
+
+var (
+	archiveList   = resourceList{"--archives", "spark.archives", "spark.yarn.dist.archives"}
+	fileList      = resourceList{"--files", "spark.files", "spark.yarn.dist.files"}
+	pyFileList    = resourceList{"--py-files", "spark.submit.pyFiles", "spark.yarn.dist.pyFiles"}
+	jarList       = resourceList{"--jars", "spark.jars", "spark.yarn.dist.jars"}
+	resourceLists = []resourceList{archiveList, fileList, pyFileList, jarList}
+)
+
+// list returns the flag's value, else its property's.
+func (inv *Invocation) list(l resourceList) string {
+	return inv.lookup(l.flag, l.key, "", "").Text
+}
+
+// Occupant returns the item of the job's own that appears under this name in a container.
+func (inv *Invocation) Occupant(name string) (string, bool) {
+	var items []string
+	for _, l := range resourceLists {
+		items = append(items, splitList(inv.list(l))...)
+		if inv.Manager() == YARN {
+			// YARN keeps the property beside the flag.
+			items = slices.Concat(items, splitList(inv.Expanded(l.key)), splitList(inv.Expanded(l.yarnKey)))
+		}
+	}
+	if inv.ClusterMode() {
+		items = append(items, inv.Resource)
+	}
+	for _, item := range items {
+		if linkName(item, inv.host.Dir) == name {
+			return item, true
+		}
+	}
+	return "", false
+}
+
+// A Loss is what Spark drops because a list option was given more than once.
+type Loss struct {
+	Flag  string
+	Items []string
+}
+
+// Losses returns the items that only an earlier, overridden list option names.
+func (l Line) Losses() []Loss {
+	var losses []Loss
+	for _, list := range resourceLists {
+		last, _ := l.Flag(list.flag)
+		seen := splitList(last)
+		var lost []string
+		for _, item := range splitList(strings.Join(l.Values(list.flag), ",")) {
+			if !slices.Contains(seen, item) {
+				seen, lost = append(seen, item), append(lost, item)
+			}
+		}
+		if len(lost) > 0 {
+			losses = append(losses, Loss{list.flag, lost})
+		}
+	}
+	return losses
+}
+
+// OwnPython reports whether the job arranges its Python itself, and names the setting that does.
+func (inv *Invocation) OwnPython() (origin string, ok bool) {
+	keys := []string{pythonKey, masterEnvPrefix + "PYSPARK_PYTHON", executorEnvPrefix + "PYSPARK_PYTHON"}
+	if !inv.IsShell() { // A shell's driver is only its front end, such as ipython.
+		keys = append(keys, driverPythonKey, masterEnvPrefix+"PYSPARK_DRIVER_PYTHON")
+	}
+	for _, key := range keys {
+		if inv.Conf[key].FromJob() {
+			return key, true
+		}
+	}
+	python := inv.pythonInEffect()
+	if !strings.Contains(python, "/") || path.IsAbs(python) {
+		return "", false
+	}
+	top, _, _ := strings.Cut(path.Clean(python), "/")
+	_, shipped := inv.Occupant(top)
+	return python, shipped
+}
+
+// pythonInEffect is what the executors would run if we added nothing.
+func (inv *Invocation) pythonInEffect() string {
+	var inMaster string
+	if inv.Manager() == YARN && inv.ClusterMode() {
+		inMaster = inv.Conf[masterEnvPrefix+"PYSPARK_PYTHON"].Text
+	}
+	return cmp.Or(inv.Expanded(pythonKey), inMaster, inv.host.Getenv("PYSPARK_PYTHON"))
+}
+
+// FrontEnd returns the program other than plain Python, such as ipython or jupyter, that the
+// user wants the PySpark shell to run.
+func (inv *Invocation) FrontEnd() (string, bool) {
+	program := inv.host.Getenv("PYSPARK_DRIVER_PYTHON")
+	if value := inv.Conf[driverPythonKey]; value.Source == ConfOption {
+		program = value.Text
+	}
+	return program, inv.Resource == ShellMain && program != "" && !strings.HasPrefix(path.Base(program), "python")
+}

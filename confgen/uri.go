@@ -1,0 +1,54 @@
+package confgen
+
+import (
+	"net/url"
+	"path"
+	"strings"
+	"unicode"
+)
+
+// resolveURI follows Spark: a valid URI keeps its scheme and fragment, and anything else, even
+// with a # in it, is a local path.
+func resolveURI(item, dir string) *url.URL {
+	if uri, err := url.Parse(item); err == nil && validInJava(item) {
+		switch {
+		case uri.Scheme != "":
+			return uri
+		case uri.Fragment != "":
+			return &url.URL{Scheme: "file", OmitHost: true, Path: absolute(uri.Path, dir), Fragment: uri.Fragment}
+		}
+	}
+	return &url.URL{Scheme: "file", OmitHost: true, Path: absolute(item, dir)}
+}
+
+func validInJava(uri string) bool {
+	return strings.Count(uri, "#") <= 1 && !strings.ContainsAny(uri, "\"<>\\^`{|}[]") &&
+		!strings.ContainsFunc(uri, unicode.IsSpace)
+}
+
+func absolute(name, dir string) string {
+	if path.IsAbs(name) {
+		return path.Clean(name)
+	}
+	return path.Join(dir, name)
+}
+
+// splitList splits one of Spark's lists, which have no way to escape a comma.
+func splitList(list string) []string {
+	var items []string
+	for item := range strings.SplitSeq(list, ",") {
+		if strings.TrimSpace(item) != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// linkName is the name under which a list's item appears in a container's working directory.
+func linkName(item, dir string) string {
+	uri := resolveURI(strings.TrimSpace(item), dir)
+	if uri.Fragment != "" {
+		return uri.Fragment
+	}
+	return path.Base(uri.Path)
+}
