@@ -1,0 +1,148 @@
+package cache
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+// Unfinished is the Source of a build that is in progress or was abandoned.
+const Unfinished = "(unfinished build)"
+
+// Entry describes one build on disk.
+type Entry struct {
+	Key, Path, Source string
+	Size              int64
+	Created, LastUsed time.Time
+	// InUse is set while a submit or a running driver holds the build.
+	InUse bool
+}
+
+// List describes all builds, the most recently used first.
+func (c *Cache) List() ([]Entry, error) {
+	keyDirs, err := c.keyDirs()
+	var entries []Entry
+	for _, keyDir := range keyDirs {
+		for _, dir := range buildsIn(keyDir) {
+			lease, err := tryLock(filepath.Join(dir, leaseFile), exclusive)
+			if err == nil {
+				lease.release()
+			}
+			entry := describe(dir)
+			entry.InUse = errors.Is(err, errBusy)
+			entry.Size = sizeOf(dir)
+			entries = append(entries, entry)
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b Entry) int { return b.LastUsed.Compare(a.LastUsed) })
+	return entries, err
+}
+
+// Collect removes the builds that were abandoned or last used before cutoff, unless they are in use.
+func (c *Cache) Collect(cutoff time.Time, dryRun bool) ([]Entry, error) {
+	keyDirs, err := c.keyDirs()
+	var removed []Entry
+	for _, keyDir := range keyDirs {
+		builder, lockErr := tryLock(filepath.Join(keyDir, lockFile), exclusive)
+		building := errors.Is(lockErr, errBusy)
+		for _, dir := range buildsIn(keyDir) {
+			if building && !exists(filepath.Join(dir, markerFile)) {
+				continue
+			}
+			entry, gone, removeErr := removeIf(dir, dryRun, func(entry Entry) bool {
+				return entry.Source == Unfinished || !entry.LastUsed.After(cutoff)
+			})
+			if err = errors.Join(err, removeErr); gone {
+				removed = append(removed, entry)
+			}
+		}
+		if lockErr == nil {
+			if !dryRun && len(buildsIn(keyDir)) == 0 {
+				_ = os.Remove(builder.path)
+				_ = os.Remove(keyDir) // fails if it holds what we did not make
+			}
+			builder.release()
+		}
+	}
+	if !dryRun {
+		c.Inputs.Forget(cutoff)
+	}
+	return removed, err
+}
+
+// prune makes room for another build of a key. The caller holds the key's lock.
+func prune(keyDir string) {
+	for i, dir := range buildsIn(keyDir) {
+		_, _, _ = removeIf(dir, false, func(entry Entry) bool { // what stays is left to Collect
+			return entry.Source == Unfinished || i >= keptPerKey-1 || exists(filepath.Join(dir, retiredFile))
+		})
+	}
+}
+
+// removeIf asks about a build while nobody can start to use it.
+func removeIf(dir string, dryRun bool, unwanted func(Entry) bool) (entry Entry, gone bool, err error) {
+	lease, err := tryLock(filepath.Join(dir, leaseFile), exclusive)
+	switch {
+	case errors.Is(err, errBusy):
+		return entry, false, nil
+	case errors.Is(err, fs.ErrNotExist):
+		if !dryRun {
+			_ = os.Remove(dir) // without a lease, only an empty directory can be ours
+		}
+		return entry, false, nil
+	case err != nil:
+		return entry, false, err
+	}
+	defer lease.release()
+	if entry = describe(dir); !unwanted(entry) {
+		return entry, false, nil
+	}
+	entry.Size = sizeOf(dir)
+	if dryRun {
+		return entry, true, nil
+	}
+	// In this order, an interrupted removal leaves an unfinished build.
+	for _, name := range []string{markerFile, contentDir, scratchDir, "."} {
+		if err := os.RemoveAll(filepath.Join(dir, name)); err != nil {
+			return entry, false, fmt.Errorf("removing a build: %w", err)
+		}
+	}
+	return entry, true, nil
+}
+
+func (c *Cache) keyDirs() ([]string, error) {
+	if _, err := os.ReadDir(c.root); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("reading the build cache: %w", err)
+	}
+	return hexDirs(c.root, keyLength), nil
+}
+
+func describe(dir string) Entry {
+	entry := Entry{
+		Key: filepath.Base(filepath.Dir(dir)), Path: filepath.Join(dir, contentDir), Source: Unfinished,
+		Created: createdAt(dir), LastUsed: createdAt(dir),
+	}
+	if mark, err := readMarker(dir); err == nil {
+		entry.Source = mark.Source
+	}
+	if info, err := os.Stat(filepath.Join(dir, leaseFile)); err == nil {
+		entry.LastUsed = info.ModTime()
+	}
+	return entry
+}
+
+func sizeOf(dir string) (size int64) {
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			if info, err := entry.Info(); err == nil {
+				size += info.Size()
+			}
+		}
+		return nil
+	})
+	return size
+}

@@ -1,0 +1,64 @@
+package build
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"sparkship/envpack"
+	"sparkship/envpack/build/cache"
+	"sparkship/envpack/build/inputs"
+	"sparkship/envpack/build/unpack"
+	"sparkship/envpack/internal/fault"
+)
+
+// Data returns the directory that holds a job's data: path itself, or an archive's content, unpacked into
+// the cache as Spark would lay it out and leased across exec.
+func Data(ctx context.Context, path string, options envpack.Options) (dir string, err error) {
+	if path, err = filepath.Abs(path); err != nil {
+		return "", err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", fault.New("give `--ship-data` a directory or an archive on this host",
+			"cannot read the data `%s`: %w", path, errors.Unwrap(err))
+	}
+	if info.IsDir() {
+		return path, nil
+	}
+	builds, err := cache.Open(options.CacheDir)
+	if err != nil {
+		return "", err
+	}
+	digest, err := builds.Inputs.Digest(ctx, inputs.File, path)
+	if err != nil {
+		return "", fmt.Errorf("cannot read the data: %w", err)
+	}
+	build, err := builds.Ensure(ctx, cache.Recipe{
+		Key: []string{"data", digest}, Source: path,
+		Make: func(ctx context.Context, site *cache.Site) error {
+			if err := unpack.Extract(ctx, path, site.Dir, unpack.Options{Limits: unpack.DefaultLimits}); err != nil {
+				return err
+			}
+			return stillHas(ctx, builds, path, digest)
+		},
+	})
+	if errors.Is(err, unpack.ErrNotArchive) {
+		return "", fault.New("ship a single file with Spark's `--files`, or put it in a directory",
+			"the data `%s` is neither a directory nor a zip or tar archive", path)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot unpack `%s`: %w", path, err)
+	}
+	return build.Dir, nil
+}
+
+// stillHas confirms that what was read from path is what the build's key names.
+func stillHas(ctx context.Context, builds *cache.Cache, path, digest string) error {
+	if builds.Inputs.Changed(ctx, []inputs.Input{{Kind: inputs.File, Path: path, Digest: digest}}) != "" {
+		return fault.Changed(path)
+	}
+	return nil
+}

@@ -1,0 +1,130 @@
+// Package inputs records what a build has read, and tells cheaply whether it has changed since.
+package inputs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Kind says which changes to a path count.
+type Kind string
+
+const (
+	// File is a file's content. That it is missing counts too, as for every kind.
+	File Kind = "file"
+	// Program is the size and time of an interpreter, which is too large to read on each submit.
+	Program Kind = "program"
+	// Source is a source tree, less what tools generate in it.
+	Source Kind = "source"
+	// Installed is a directory of installed packages, less bytecode.
+	Installed Kind = "installed"
+	// Distributions is the wheels, source archives and link pages directly in a directory.
+	Distributions Kind = "distributions"
+	// Packages is the names and versions of what is installed in a directory.
+	Packages Kind = "packages"
+	// Modules is the names of the packages and modules directly in a source directory.
+	Modules Kind = "modules"
+	// Subpackages is the names of the packages directly in a source directory.
+	Subpackages Kind = "subpackages"
+	// Native is whether a source tree holds code for a compiler.
+	Native Kind = "native"
+)
+
+const absent = "absent"
+
+// Input is a path as a build found it.
+type Input struct {
+	Kind         Kind
+	Path, Digest string
+}
+
+// Digester digests inputs, and remembers the digests of large ones.
+type Digester struct {
+	MemoDir string
+	// Skip is a directory that is never part of a tree.
+	Skip string
+}
+
+// Digest names the present state of path.
+func (d *Digester) Digest(ctx context.Context, kind Kind, path string) (string, error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return absent, nil
+	}
+	if err != nil {
+		return "", err
+	}
+	switch {
+	case kind == Program:
+		return fmt.Sprint(info.Size(), info.ModTime().UnixNano()), nil
+	case !info.IsDir():
+		return d.content(ctx, kind, path, []file{{path: path, info: info}})
+	case kind == Packages || kind == Modules || kind == Subpackages:
+		names, err := Names(kind, path)
+		return hashOf(strings.Join(names, "/")), err
+	case kind == Native:
+		found, err := d.HasNativeCode(ctx, path)
+		return fmt.Sprint(found), err
+	}
+	files, err := d.list(ctx, kind, path)
+	if err != nil {
+		return "", err
+	}
+	return d.content(ctx, kind, path, files)
+}
+
+// Changed returns the path of an input that is no longer as it was, or "".
+func (d *Digester) Changed(ctx context.Context, recorded []Input) string {
+	for _, input := range recorded {
+		if digest, err := d.Digest(ctx, input.Kind, input.Path); err != nil || digest != input.Digest {
+			return input.Path
+		}
+	}
+	return ""
+}
+
+// Watchlist gathers the inputs of one build.
+type Watchlist struct {
+	digester *Digester
+	inputs   []Input
+}
+
+// Watchlist starts an empty list.
+func (d *Digester) Watchlist() *Watchlist { return &Watchlist{digester: d} }
+
+// Watch records the present state of paths that are not on the list yet.
+func (w *Watchlist) Watch(ctx context.Context, kind Kind, paths ...string) error {
+	for _, path := range paths {
+		if slices.ContainsFunc(w.inputs, func(in Input) bool { return in.Kind == kind && in.Path == path }) {
+			continue
+		}
+		digest, err := w.digester.Digest(ctx, kind, path)
+		if err != nil {
+			return fmt.Errorf("reading an input of the build: %w", err)
+		}
+		w.inputs = append(w.inputs, Input{kind, path, digest})
+	}
+	return nil
+}
+
+// Inputs returns what has been watched.
+func (w *Watchlist) Inputs() []Input { return w.inputs }
+
+// ReadText reads a text file, with or without a byte-order mark, and ends its lines with "\n".
+func ReadText(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n"), err
+}
