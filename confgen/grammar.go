@@ -16,10 +16,12 @@ const (
 	Valued
 )
 
-// A Grammar tells Parse about the options that not every Spark has. Either field may be nil.
+// A Grammar tells Parse about the options that not every Spark has. Either function may be nil.
 type Grammar struct {
 	// Ship knows our own options, by their names without the prefix.
 	Ship func(name string) Arity
+	// Bare makes our options count without their prefix too.
+	Bare bool
 	// Extra is asked about any other option, which may be a vendor's or a newer Spark's.
 	Extra func(name string) Arity
 }
@@ -39,6 +41,15 @@ func (g Grammar) sparkArity(name string) Arity {
 		return Unknown
 	}
 	return g.Extra(name)
+}
+
+func (g Grammar) shipOption(word string) (option Option, ok bool) {
+	option.Name, option.Value, option.HasValue = strings.Cut(word, "=")
+	if option.Name, ok = strings.CutPrefix(option.Name, ShipPrefix); ok || !g.Bare {
+		return option, ok
+	}
+	option.Name, ok = strings.CutPrefix(option.Name, "--")
+	return option, ok && g.Ship(option.Name) != Unknown
 }
 
 // shipTakes reports whether next is the value of one of our options. A misspelt option is an

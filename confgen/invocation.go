@@ -92,6 +92,11 @@ func (inv *Invocation) Login() (principal, keytab string) {
 	return find("principal"), find("keytab")
 }
 
+// SeesHadoop reports whether Spark is pointed at a Hadoop cluster's settings.
+func (inv *Invocation) SeesHadoop() bool {
+	return inv.host.Getenv("HADOOP_CONF_DIR") != "" || inv.host.Getenv("YARN_CONF_DIR") != ""
+}
+
 // Refusal returns the reason for which Spark will reject the job, if we can see one. Nothing
 // is worth packing for such a job.
 func (inv *Invocation) Refusal() error {
@@ -103,7 +108,7 @@ func (inv *Invocation) Refusal() error {
 		return errors.New("no application is named")
 	case inv.DeployMode.Text != "client" && inv.DeployMode.Text != "cluster":
 		return errors.New("the deploy mode is neither `client` nor `cluster`")
-	case manager == YARN && inv.host.Getenv("HADOOP_CONF_DIR") == "" && inv.host.Getenv("YARN_CONF_DIR") == "":
+	case manager == YARN && !inv.SeesHadoop():
 		return errors.New("the master is YARN, but neither HADOOP_CONF_DIR nor YARN_CONF_DIR is set")
 	case inv.remote() != "" && (inv.Master.Source != Default || inv.DeployMode.Source != Default):
 		return errors.New("a Spark Connect address is combined with a master or a deploy mode")

@@ -49,8 +49,8 @@ func Parse(words []string, grammar Grammar) (Line, error) {
 	var err error
 	for len(words) > 0 && strings.HasPrefix(words[0], "-") && err == nil {
 		var taken int
-		if strings.HasPrefix(words[0], ShipPrefix) {
-			taken = line.takeShipOption(words, grammar)
+		if option, ok := grammar.shipOption(withoutReturns(words[0])); ok {
+			taken = line.takeShipOption(option, words, grammar)
 		} else {
 			taken, err = line.takeSparkOption(words, grammar)
 		}
@@ -94,9 +94,7 @@ func (l *Line) takeSparkOption(words []string, grammar Grammar) (taken int, err 
 	return taken, nil
 }
 
-func (l *Line) takeShipOption(words []string, grammar Grammar) (taken int) {
-	var option Option
-	option.Name, option.Value, option.HasValue = strings.Cut(withoutReturns(words[0])[len(ShipPrefix):], "=")
+func (l *Line) takeShipOption(option Option, words []string, grammar Grammar) (taken int) {
 	taken = 1
 	if !option.HasValue && len(words) > 1 && grammar.shipTakes(option.Name, words[1]) {
 		option.Value, option.HasValue, taken = withoutReturns(words[1]), true, 2

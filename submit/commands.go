@@ -1,0 +1,116 @@
+package submit
+
+import (
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"sparkship/submit/console"
+	"sparkship/submit/shelldocs"
+)
+
+// The Makefile sets these.
+var version, commit = "0.1.0", ""
+
+const description = `Put sparkship on PATH as spark-submit, and submit as before. It finds the job's Python
+environment, uploads it once under a hash of its content, adds the flags that make Spark
+use it, and replaces itself with the real spark-submit.
+
+Every setting has three spellings, strongest first: --ship-NAME, --conf spark.sparkship.NAME=,
+and SPARKSHIP_NAME. Weakest is spark.sparkship.NAME in Spark's properties file.
+
+Exit codes: 125 is sparkship's own failure; 126 and 127 mean that the real program cannot be
+run or found; all others are Spark's.`
+
+func (c *caller) app() *cli.App {
+	asJSON := &cli.BoolFlag{Name: "json", Usage: "print JSON", DisableDefaultText: true}
+	app := &cli.App{
+		Name: "sparkship", Usage: "a spark-submit that ships the job's Python environment", Version: fullVersion(),
+		UsageText:   "sparkship [SPARK OPTIONS] [--ship-NAME VALUE] job.py [ARGUMENTS]\nsparkship COMMAND [OPTIONS]",
+		Description: description, DisableSliceFlagSeparator: true,
+		ExitErrHandler: func(*cli.Context, error) {}, // Main reports errors.
+	}
+	app.Commands = []*cli.Command{
+		{
+			Name: "submit", Usage: "run a submit line: alias spark-submit='sparkship submit'",
+			UsageText: "sparkship submit [SPARK OPTIONS] [--ship-NAME VALUE] job.py [ARGUMENTS]", Flags: submitFlags(), HideHelp: true,
+		}, {
+			Name: "explain", Usage: "show what a submit line would do, and change nothing remote",
+			UsageText: "sparkship explain [--json] SUBMIT LINE", Flags: append([]cli.Flag{asJSON}, submitFlags()...),
+			SkipFlagParsing: true, Action: c.explainCommand,
+		}, {
+			Name: "pack", Usage: "write one self-contained tar.gz and print its digest", Action: c.withJob((*job).pack),
+			Flags: append([]cli.Flag{&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the archive to `FILE`"}},
+				settingFlags(envSettings, baseSettings)...),
+		}, {
+			Name: "upload", Usage: "publish, then print the settings that a notebook, Livy or a scheduler needs", Action: c.withJob((*job).upload),
+			Flags: clusterFlags([]cli.Flag{&cli.StringFlag{Name: "format", Value: "properties", Usage: "print as `FORMAT`: properties, json or shell"}},
+				envSettings, jobSettings),
+		}, {
+			Name: "ls", Usage: "list the store and the local cache", Action: c.withJob((*job).list),
+			Flags: clusterFlags([]cli.Flag{asJSON}),
+		}, {
+			Name: "gc", Usage: "remove unused archives, abandoned uploads and old builds", Action: c.withJob((*job).collect),
+			Flags: clusterFlags([]cli.Flag{
+				&cli.StringFlag{Name: "older-than", Value: "30d", Usage: "remove what has been unused for this `TIME`, such as 30d or 12h"},
+				&cli.BoolFlag{Name: "dry-run", Usage: "say what would go, and remove nothing", DisableDefaultText: true},
+			}),
+		}, {
+			Name: "doctor", Usage: "check Spark, Hadoop's settings, Kerberos, the store and the environment", Action: c.withJob((*job).doctor),
+			Flags: clusterFlags([]cli.Flag{asJSON,
+				&cli.BoolFlag{Name: "cluster", Usage: "also import the packages on an executor", DisableDefaultText: true},
+			}, envSettings, []string{"share"}),
+		}, {
+			Name: "install", Usage: "create the spark-submit link, in ~/.local/bin by default", ArgsUsage: "[DIR]", Args: true, Action: c.install,
+			Flags: []cli.Flag{&cli.StringFlag{Name: "name", Value: "spark-submit", Usage: "give the link this `NAME`, such as spark3-submit or pyspark"}},
+		}, {
+			Name: "completion", Usage: "print the completion script for a shell", ArgsUsage: "bash|zsh", Args: true,
+			Action: func(command *cli.Context) error {
+				return shelldocs.Completion(command.App.Writer, app, command.Args().First())
+			},
+		}, {
+			Name: "man", Usage: "print the manual page",
+			Action: func(command *cli.Context) error { return shelldocs.Man(command.App.Writer, app) },
+		},
+	}
+	for _, command := range app.Commands {
+		command.OnUsageError, command.HideHelpCommand = usageError, true
+	}
+	return app
+}
+
+// isCommandLine tells a command from a submit line, without the cost of building the commands.
+func isCommandLine(words []string) bool {
+	if len(words) == 1 && slices.Contains([]string{"--help", "-h", "--version"}, words[0]) {
+		return true
+	}
+	return len(words) > 0 && slices.Contains(
+		[]string{"explain", "pack", "upload", "ls", "gc", "doctor", "install", "completion", "man", "help"}, words[0])
+}
+
+func usageError(command *cli.Context, err error, _ bool) error {
+	name := command.Command.Name
+	if flag, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
+		nearest := cli.SuggestFlag(command.Command.Flags, strings.TrimPrefix(flag, "ship-"), true)
+		return console.Problemf("did you mean `"+nearest+"`? `sparkship help "+name+"` lists them all", "`%s` has no option `--%s`", name, flag)
+	}
+	return console.Problemf("see `sparkship help "+name+"`", "%w", err)
+}
+
+func fullVersion() string {
+	revision := commit
+	if info, ok := debug.ReadBuildInfo(); ok && revision == "" {
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				revision = setting.Value
+			}
+		}
+	}
+	if revision == "" {
+		revision = "unknown"
+	}
+	return fmt.Sprintf("%s (commit %.12s)", version, revision)
+}

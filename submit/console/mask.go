@@ -1,0 +1,48 @@
+package console
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+const (
+	masked     = "****"
+	secretName = `[\w.-]*(?i:sparkship_job|secret|passw|passphrase|pwd|token|credential|authorization|(?:access|api|account|private)[._-]?key|[._-]pass\b|[._-]key\b)[\w.-]*`
+)
+
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+var (
+	urlUser      = lazily(`(://)[^/\s]+@`)
+	urlToken     = lazily(`(://\S+?/t/)[^/\s]+|([?&](?i:sig|signature|token|key|password)=)[^&\s]+`)
+	secretPair   = lazily(`(?s)(` + secretName + `=).+`)
+	secretOption = lazily(`^--?` + secretName + `$`)
+)
+
+// MaskURLs hides the credentials in any URLs within text.
+func MaskURLs(text string) string {
+	if !strings.Contains(text, "://") {
+		return text
+	}
+	return urlToken().ReplaceAllString(urlUser().ReplaceAllString(text, "${1}"+masked+"@"), "${1}${2}"+masked)
+}
+
+// MaskWord hides credentials in URLs, and all that follows a secret-looking NAME=.
+func MaskWord(word string) string {
+	return secretPair().ReplaceAllString(MaskURLs(word), "${1}"+masked)
+}
+
+// MaskWords masks each word of a command, and the value after a secret-looking option.
+func MaskWords(words []string) []string {
+	result := make([]string, len(words))
+	for i, word := range words {
+		result[i] = MaskWord(word)
+		if i > 0 && secretOption().MatchString(words[i-1]) && !strings.HasPrefix(word, "--") {
+			result[i] = masked
+		}
+	}
+	return result
+}

@@ -1,0 +1,95 @@
+package submit
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"sparkship/confgen"
+	"sparkship/submit/console"
+)
+
+//go:embed probes/on_executor.py
+var executorProbe []byte
+
+const (
+	clusterCheckTimeout = 10 * time.Minute
+	probeMarker         = "sparkship-doctor "
+)
+
+// An executorReport is what probes/on_executor.py prints.
+type executorReport struct {
+	Host, Arch, Glibc string
+	Imported          int
+	// Failed holds the packages that import on this host but not on the executor.
+	Failed map[string]string
+}
+
+// checkCluster runs a tiny job, in client mode so that its output comes back.
+func (j *job) checkCluster(ctx context.Context, choice choice) (string, error) {
+	if !j.ships() {
+		return "", console.Problemf("name one with `--master`, or set HADOOP_CONF_DIR", "no cluster to check: the master is `%s`", j.inv.Master.Text)
+	}
+	dir, err := os.MkdirTemp(j.cacheDir, "doctor-")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	script := filepath.Join(dir, "sparkship_doctor.py")
+	if err := os.WriteFile(script, executorProbe, 0o600); err != nil {
+		return "", err
+	}
+	words := append(j.line.SparkOptions(), "--master", j.inv.Master.Text, "--deploy-mode", "client", "--num-executors", "1", script)
+	if j.line, err = confgen.Parse(words, confgen.Grammar{}); err != nil {
+		return "", err
+	}
+	if j.inv, err = confgen.Resolve(j.line, j.host(j.site)); err != nil {
+		return "", err
+	}
+	plan, err := j.ship(ctx, choice)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, clusterCheckTimeout)
+	defer cancel()
+	defer j.console.Begin("running a job on the cluster").End()
+	out, _ := j.spark.Output(ctx, plan.words, plan.vars) // The report, or its absence, is the result.
+	return readExecutorReport(out)
+}
+
+func readExecutorReport(out string) (string, error) {
+	var report executorReport
+	_, text, _ := strings.Cut(out, probeMarker)
+	if json.NewDecoder(strings.NewReader(text)).Decode(&report) != nil {
+		return "", console.Problemf("if a node's glibc is too old, use a conda-forge environment; else see the application's logs",
+			"the job did not run:\n%s", likelyCause(out))
+	}
+	node := fmt.Sprintf("%s (%s, glibc %s)", report.Host, report.Arch, report.Glibc)
+	var failures []string
+	for _, name := range slices.Sorted(maps.Keys(report.Failed)) {
+		failures = append(failures, name+": "+report.Failed[name])
+	}
+	if len(failures) > 0 {
+		return "", console.Problemf("install what they lack into the environment, or check `--exclude`",
+			"these import here, but not on %s:\n%s", node, strings.Join(failures, "\n"))
+	}
+	return fmt.Sprintf("%d packages import on %s", report.Imported, node), nil
+}
+
+// likelyCause picks the first errors out of Spark's log, since its last lines are only the shutdown.
+func likelyCause(log string) string {
+	causes := slices.DeleteFunc(strings.Split(log, "\n"), func(line string) bool {
+		return strings.HasPrefix(line, "\tat ") || !strings.Contains(line, "Exception") && !strings.Contains(line, "Error") && !strings.Contains(line, "GLIBC")
+	})
+	if len(causes) == 0 {
+		return lastLines(log, 5)
+	}
+	return strings.Join(causes[:min(len(causes), 5)], "\n")
+}

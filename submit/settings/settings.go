@@ -1,0 +1,170 @@
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/rs/zerolog"
+
+	"sparkship/confgen"
+	"sparkship/submit/console"
+)
+
+// Settings are the checked values of a Python job's settings. Those that apply to every job,
+// `disable`, `dry-run`, `spark-submit` and the log's, are read from Layers before these are.
+type Settings struct {
+	Env                        confgen.Value
+	Pip, Exclude               []string
+	Python, UV, Poetry, Conda  string
+	Data                       []Data
+	Setenv                     map[string]string
+	Store, CacheDir, NodeGlibc string
+	Share, Refresh             bool
+	Workers                    int
+}
+
+// Data is a directory or an archive, and the name that it has beside the job.
+type Data struct{ Path, Alias string }
+
+// Read checks and converts the settings.
+func (l Layers) Read() (Settings, error) {
+	s := Settings{Setenv: map[string]string{}}
+	for _, d := range Definitions {
+		for _, value := range l.Values(d) {
+			if value.Text == "" { // An empty value cancels a weaker spelling's.
+				continue
+			}
+			if err := s.set(d.Name, l.expandHome(value)); err != nil {
+				return s, invalid(d.Name, value, err)
+			}
+		}
+	}
+	return s, nil
+}
+
+func (s *Settings) set(name string, value confgen.Value) (err error) {
+	switch text := value.Text; name {
+	case "env":
+		s.Env = value
+	case "pip":
+		words, err := shellquote.Split(text)
+		if err != nil {
+			return errors.New("close the quote, or escape it with a backslash")
+		}
+		s.Pip = append(s.Pip, words...)
+	case "python":
+		s.Python = text
+	case "data":
+		return s.addData(text)
+	case "setenv":
+		key, content, ok := strings.Cut(text, "=")
+		if !ok || !matches(`[A-Za-z_]\w*`, key) {
+			return errors.New("write KEY=VALUE, with letters, digits and `_` in the key")
+		}
+		s.Setenv[key] = content
+	case "exclude":
+		s.Exclude = append(s.Exclude, text)
+	case "store":
+		s.Store = text
+	case "cache-dir":
+		s.CacheDir = text
+	case "node-glibc":
+		if s.NodeGlibc = text; !matches(`\d+\.\d+`, text) {
+			return errors.New("give the version that `ldd --version` prints on a node, such as 2.28")
+		}
+	case "uv":
+		s.UV = text
+	case "poetry":
+		s.Poetry = text
+	case "conda":
+		s.Conda = text
+	case "workers":
+		if s.Workers, err = strconv.Atoi(text); err != nil || s.Workers < 1 {
+			return errors.New("give a whole number, 1 or more")
+		}
+	case "share":
+		s.Share, err = parseSwitch(text)
+	case "refresh":
+		s.Refresh, err = parseSwitch(text)
+	}
+	return err
+}
+
+func (s *Settings) addData(text string) error {
+	data := Data{Path: text}
+	if at := strings.LastIndex(text, "#"); at >= 0 {
+		data = Data{text[:at], text[at+1:]}
+	}
+	path, err := filepath.Abs(data.Path)
+	if err != nil || data.Path == "" || strings.Contains(data.Path, "://") {
+		return errors.New("give a path on this host; pass an archive that is already on the cluster with `--archives`")
+	}
+	data = Data{path, cmp.Or(data.Alias, filepath.Base(path))}
+	if !matches(`\w[\w.-]*`, data.Alias) {
+		return errors.New("write PATH#ALIAS, with letters, digits, `.`, `_` and `-` in the alias")
+	}
+	if !slices.Contains(s.Data, data) {
+		s.Data = append(s.Data, data)
+	}
+	return nil
+}
+
+// expandHome reads `~/`, which no shell has expanded after an `=` or in a properties file.
+func (l Layers) expandHome(value confgen.Value) confgen.Value {
+	if home := l.Vars.Get("HOME"); home != "" && strings.HasPrefix(value.Text, "~/") {
+		value.Text = home + value.Text[1:]
+	}
+	return value
+}
+
+// On reads a switch.
+func (l Layers) On(name string) (bool, error) {
+	value := l.Value(name)
+	on, err := parseSwitch(value.Text)
+	if err != nil {
+		return false, invalid(name, value, err)
+	}
+	return on, nil
+}
+
+// SparkSubmit reads the setting that names the real program.
+func (l Layers) SparkSubmit() string { return l.expandHome(l.Value("spark-submit")).Text }
+
+// Logging reads the log's level, and whether its format is JSON.
+func (l Layers) Logging() (zerolog.Level, bool, error) {
+	levelValue, formatValue := l.Value("log-level"), l.Value("log-format")
+	name := strings.Replace(strings.ToLower(cmp.Or(levelValue.Text, "info")), "warning", "warn", 1)
+	level, err := zerolog.ParseLevel(name)
+	if err != nil || level > zerolog.ErrorLevel {
+		return 0, false, invalid("log-level", levelValue, errors.New("use `debug`, `info`, `warn` or `error`"))
+	}
+	format := strings.ToLower(cmp.Or(formatValue.Text, "console"))
+	if format != "console" && format != "json" {
+		return 0, false, invalid("log-format", formatValue, errors.New("use `console` or `json`"))
+	}
+	return level, format == "json", nil
+}
+
+func parseSwitch(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "1", "true", "yes", "on":
+		return true, nil
+	case "", "0", "false", "no", "off":
+		return false, nil
+	}
+	return false, errors.New("use `true` or `false`")
+}
+
+func matches(pattern, text string) bool {
+	return regexp.MustCompile(`\A` + pattern + `\z`).MatchString(text)
+}
+
+func invalid(name string, value confgen.Value, fix error) error {
+	return console.Problemf(fix.Error(), "bad value for `%s` from %s: `%s`", name, value.Origin, console.MaskWord(value.Text))
+}

@@ -1,0 +1,72 @@
+package spark
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"sparkship/submit/console"
+	"sparkship/submit/environ"
+)
+
+// trailVariable lets us notice a wrapper that calls `spark-submit` on PATH and so reaches us again.
+const trailVariable = "SPARKSHIP_TRAIL"
+
+// A trail records the programs that a command line has been handed to. It knows the line, so
+// that a driver that submits a job of its own is not taken for a loop.
+type trail struct {
+	Words    int
+	Hash     string
+	Programs []string
+}
+
+func hashWords(words []string) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(words, "\x00"))))
+}
+
+// alreadyTried returns the programs that have passed these words back to us, perhaps among more.
+func alreadyTried(vars environ.Vars, words []string) []string {
+	var t trail
+	if text := vars.Get(trailVariable); text == "" || json.Unmarshal([]byte(text), &t) != nil || t.Words < 0 {
+		return nil
+	}
+	for start := 0; start+t.Words <= len(words); start++ {
+		if hashWords(words[start:start+t.Words]) == t.Hash {
+			return t.Programs
+		}
+	}
+	return nil
+}
+
+// CalledBack reports whether we have handled this line before, and a wrapper has returned it.
+func (in *Install) CalledBack() bool { return len(in.tried) > 1 }
+
+func (in *Install) environment(words []string, vars environ.Vars) environ.Vars {
+	if in.lendHome && in.Home != "" {
+		vars = vars.With("SPARK_HOME", in.Home)
+	}
+	text, _ := json.Marshal(trail{len(words), hashWords(words), in.tried})
+	return vars.With(trailVariable, string(text))
+}
+
+// Exec replaces this process with Spark. It returns only if that fails.
+func (in *Install) Exec(words []string, vars environ.Vars) error {
+	err := syscall.Exec(in.Program, append([]string{in.Program}, words...), in.environment(words, vars))
+	return console.Problemf("check that the file and the interpreter on its first line can be run",
+		"cannot run `%s`: %w", in.Program, err).WithExitCode(exitCannotRun)
+}
+
+// Output runs Spark as a child, with no input, and returns all that it prints.
+func (in *Install) Output(ctx context.Context, words []string, vars environ.Vars) (string, error) {
+	cmd := exec.CommandContext(ctx, in.Program, words...)
+	cmd.Env = in.environment(words, vars)
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // Lets a driver end its application.
+	cmd.WaitDelay = 10 * time.Second
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}

@@ -1,0 +1,82 @@
+// Package spark finds the real spark-submit, learns what it will see, and execs it.
+package spark
+
+import (
+	"debug/buildinfo"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"sparkship/submit/console"
+	"sparkship/submit/environ"
+)
+
+// The shell's exit codes for a program that cannot be run, and for one that is not there.
+const (
+	exitCannotRun = 126
+	exitNotFound  = 127
+)
+
+// A Search says where the real program may be.
+type Search struct {
+	// Setting is the `spark-submit` setting, and Name the name that we stand in for.
+	Setting, Name string
+	Vars          environ.Vars
+	// Words are the ones that we were called with; they show when a wrapper has called us back.
+	Words []string
+	// Prefixes returns Python environments that may hold a pyspark, as a last resort.
+	Prefixes func() []string
+}
+
+// Find returns the real program, never sparkship itself.
+func Find(s Search) (*Install, error) {
+	tried := alreadyTried(s.Vars, s.Words)
+	usable := func(path string) bool { return !slices.Contains(tried, path) && !IsSparkship(path) }
+	found := func(path string) (*Install, error) { return inspect(path, s.Vars, append(tried, path)), nil }
+
+	if s.Setting != "" {
+		programs := s.Vars.OnPath(s.Setting)
+		if at := slices.IndexFunc(programs, usable); at >= 0 {
+			return found(programs[at])
+		}
+		if len(programs) == 0 || len(tried) == 0 {
+			return nil, badSetting(s.Setting, len(programs) > 0)
+		}
+	}
+	candidates := s.Vars.OnPath(s.Name)
+	if home := s.Vars.Get("SPARK_HOME"); home != "" {
+		candidates = append(candidates, s.Vars.OnPath(filepath.Join(home, "bin", plainName(s.Name)))...)
+	}
+	if at := slices.IndexFunc(candidates, usable); at >= 0 {
+		return found(candidates[at])
+	}
+	for _, prefix := range s.Prefixes() {
+		if home := pipHome(prefix); home != "" && usable(filepath.Join(home, "bin", plainName(s.Name))) {
+			return found(filepath.Join(home, "bin", plainName(s.Name)))
+		}
+	}
+	return nil, console.Problemf("put Spark's `bin` on PATH, set SPARK_HOME, or name the program with `--ship-spark-submit`",
+		"cannot find the real `%s`: it is neither on PATH nor under SPARK_HOME", s.Name).WithExitCode(exitNotFound)
+}
+
+func badSetting(setting string, isSparkship bool) error {
+	const hint = "set `--ship-spark-submit` or SPARKSHIP_SPARK_SUBMIT to Spark's own `bin/spark-submit`"
+	if isSparkship {
+		return console.Problemf(hint, "cannot run `%s`: it is sparkship itself", setting).WithExitCode(exitCannotRun)
+	}
+	if _, err := os.Stat(setting); err == nil {
+		return console.Problemf(hint, "cannot run `%s`: it is not an executable file", setting).WithExitCode(exitCannotRun)
+	}
+	return console.Problemf(hint, "cannot find `%s`: no such program", setting).WithExitCode(exitNotFound)
+}
+
+// IsSparkship recognises this program, and any other copy or version of it.
+func IsSparkship(path string) bool {
+	self, selfErr := os.Stat("/proc/self/exe")
+	other, err := os.Stat(path)
+	if selfErr == nil && err == nil && os.SameFile(self, other) {
+		return true
+	}
+	info, err := buildinfo.ReadFile(path)
+	return err == nil && info.Path == "sparkship"
+}

@@ -1,0 +1,120 @@
+package spark
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"sparkship/submit/environ"
+)
+
+// An Install is a real Spark on this host.
+type Install struct {
+	// Program is what we exec. Home and ConfDir are empty if a wrapper hides them.
+	Program, Home, ConfDir string
+	// Vars is the environment as Program hands it to Spark's own scripts.
+	Vars environ.Vars
+
+	// lendHome spares a pip-installed script its search through whatever `python3` is.
+	lendHome bool
+	tried    []string
+}
+
+func inspect(program string, vars environ.Vars, tried []string) *Install {
+	in := &Install{Program: program, Vars: vars, tried: tried}
+	target, err := filepath.EvalSymlinks(program)
+	if err != nil {
+		target = program
+	}
+	bin := filepath.Dir(target)
+	switch {
+	case exists(filepath.Join(bin, "find_spark_home.py")):
+		in.Program, in.lendHome = target, vars.Get("SPARK_HOME") == ""
+		in.Home = cmp.Or(vars.Get("SPARK_HOME"), pipHome(filepath.Dir(bin)))
+	case exists(filepath.Join(bin, "find-spark-home")):
+		// Spark's script looks beside $0, so a link to it fails; a vendor's may need its link's name.
+		in.Program, in.Home = target, cmp.Or(vars.Get("SPARK_HOME"), filepath.Dir(bin))
+	default:
+		in.Home, in.Vars = readWrapper(target, filepath.Base(program), vars)
+	}
+	in.ConfDir = in.Vars.Get("SPARK_CONF_DIR")
+	if in.ConfDir == "" && in.Home != "" {
+		in.ConfDir = filepath.Join(in.Home, "conf")
+	} else if in.ConfDir == "" {
+		in.ConfDir = firstExisting(filepath.Join("/etc", flavour(filepath.Base(program)), "conf"))
+	}
+	return in
+}
+
+// pipHome returns the pyspark package inside a Python environment, which is a whole SPARK_HOME.
+func pipHome(prefix string) string {
+	pythons, _ := os.ReadDir(filepath.Join(prefix, "lib"))
+	for _, python := range pythons {
+		for _, site := range []string{"site-packages", "dist-packages"} {
+			pyspark := filepath.Join(prefix, "lib", python.Name(), site, "pyspark")
+			if strings.HasPrefix(python.Name(), "python") && exists(filepath.Join(pyspark, "bin")) {
+				return cmp.Or(firstExisting(filepath.Join(pyspark, "spark-distribution")), pyspark)
+			}
+		}
+	}
+	return ""
+}
+
+// DefaultsFile returns the path of spark-defaults.conf in an environment, or "" if there is none.
+func (in *Install) DefaultsFile(vars environ.Vars) string {
+	dir := cmp.Or(vars.Get("SPARK_CONF_DIR"), in.ConfDir)
+	if dir == "" {
+		return ""
+	}
+	return firstExisting(filepath.Join(dir, "spark-defaults.conf"))
+}
+
+// A Version is a release of Spark. The zero value means that it is not known.
+type Version struct{ Major, Minor int }
+
+// Before reports whether the version is known, and older than major.minor.
+func (v Version) Before(major, minor int) bool {
+	return v.Major != 0 && (v.Major < major || v.Major == major && v.Minor < minor)
+}
+
+func (v Version) String() string { return fmt.Sprintf("%d.%d", v.Major, v.Minor) }
+
+// Version reads Spark's version from its files, with no JVM.
+func (in *Install) Version() Version {
+	if in.Home == "" {
+		return Version{}
+	}
+	release, _ := os.ReadFile(filepath.Join(in.Home, "RELEASE"))
+	text := string(release)
+	jars, _ := os.ReadDir(filepath.Join(in.Home, "jars"))
+	for _, jar := range jars {
+		if strings.HasPrefix(jar.Name(), "spark-core_") {
+			text = jar.Name() + " " + text
+		}
+	}
+	match := regexp.MustCompile(`(?:spark-core_[\d.]+-|Spark )(\d+)\.(\d+)`).FindStringSubmatch(text)
+	if match == nil {
+		return Version{}
+	}
+	major, _ := strconv.Atoi(match[1])
+	minor, _ := strconv.Atoi(match[2])
+	return Version{major, minor}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func firstExisting(paths ...string) string {
+	for _, path := range paths {
+		if exists(path) {
+			return path
+		}
+	}
+	return ""
+}

@@ -1,0 +1,96 @@
+package submit
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/urfave/cli/v2"
+
+	"sparkship/confgen"
+	"sparkship/submit/console"
+)
+
+func (j *job) upload(ctx context.Context, command *cli.Context) error {
+	format, known := map[string]func(plan) error{
+		"properties": j.printProperties, "json": j.printSettingsJSON, "shell": j.printExports,
+	}[strings.ToLower(command.String("format"))]
+	if !known {
+		return console.Problemf("use `properties`, `json` or `shell`", "unknown format `%s`", command.String("format"))
+	}
+	j.assumeCluster()
+	if strings.EqualFold(command.String("format"), "shell") {
+		if err := j.adoptSubmitArgs(); err != nil {
+			return err
+		}
+	}
+	choice, err := j.mustChoose(ctx)
+	if err != nil {
+		return err
+	}
+	plan, err := j.ship(ctx, choice)
+	if err != nil {
+		return err
+	}
+	return format(plan)
+}
+
+// adoptSubmitArgs makes the job what a Python started from this shell would submit, so that the
+// user's PYSPARK_SUBMIT_ARGS is kept. What an earlier `upload` added to it is replaced.
+func (j *job) adoptSubmitArgs() error {
+	words, err := shellquote.Split(j.vars.Get("PYSPARK_SUBMIT_ARGS"))
+	if at := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, confgen.MarkerKey+"=") }); at > 0 {
+		words = words[:at-1]
+	}
+	words = slices.DeleteFunc(words, func(word string) bool { return word == confgen.Gateway })
+	if err == nil {
+		j.line, err = confgen.Parse(slices.Concat(words, j.line.Words, []string{"--deploy-mode", "client"}), confgen.Grammar{Extra: confgen.ArityInSpark4})
+	}
+	if err == nil {
+		j.inv, err = confgen.Resolve(j.line, j.host(j.site))
+	}
+	if err != nil {
+		return console.Problemf("mend or unset that variable", "cannot read PYSPARK_SUBMIT_ARGS: %w", err)
+	}
+	j.assumeCluster()
+	return nil
+}
+
+func (j *job) printProperties(p plan) error {
+	lines := []string{fmt.Sprintf("# For %s in %s mode.", j.inv.Manager(), j.inv.DeployMode.Text)}
+	for _, property := range j.inv.Properties(p.shipment) {
+		lines = append(lines, confgen.FormatProperty(property))
+	}
+	return printLines(lines)
+}
+
+func (j *job) printSettingsJSON(p plan) error {
+	conf := map[string]string{}
+	for _, property := range j.inv.Properties(p.shipment) {
+		conf[property.Key] = property.Value
+	}
+	return printJSON(map[string]any{"digest": p.shipment.Digest, "conf": conf, "env": j.driverExports(p)})
+}
+
+func (j *job) printExports(p plan) error {
+	exports := j.driverExports(p)
+	exports["PYSPARK_SUBMIT_ARGS"] = quoteWords(append(p.words, confgen.Gateway))
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(exports)) {
+		lines = append(lines, "export "+name+"="+quoteWords([]string{exports[name]}))
+	}
+	return printLines(lines)
+}
+
+// driverExports are the variables for a Python on this host that builds its own SparkSession.
+func (j *job) driverExports(p plan) map[string]string {
+	exports := map[string]string{}
+	if !j.inv.ClusterMode() {
+		exports["PYSPARK_PYTHON"], exports["PYSPARK_DRIVER_PYTHON"] = p.shipment.Python, p.shipment.LocalDriver
+	}
+	maps.Copy(exports, p.exports)
+	return exports
+}
