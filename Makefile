@@ -1,0 +1,36 @@
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/^var version, commit = "\(.*\)", ""$$/\1/p' submit/commands.go)
+COMMIT := $(shell git rev-parse HEAD 2>/dev/null)
+BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X sparkship/submit.commit=$(COMMIT)'
+DIST ?= dist
+
+.PHONY: build install dist demo test lint bench clean
+
+build:
+	@e2e/tools need go
+	$(BUILD) -o bin/sparkship .
+
+install: build
+	packaging/lay-out bin/sparkship bin/sparkship '$(DESTDIR)$(PREFIX)'
+
+dist: build
+	$(foreach arch,amd64 arm64,GOARCH=$(arch) $(BUILD) -o bin/linux-$(arch)/sparkship . &&) true
+	packaging/release $(VERSION) '$(DIST)'
+
+demo: build
+	@e2e/tools need java mvn micromamba
+	e2e/demo
+
+test:
+	@e2e/tools need go java mvn micromamba cc git readelf /usr/bin/python3
+	go test -count=1 -timeout 40m ./...
+
+lint:
+	.ci/lint
+
+bench: build
+	@e2e/tools need java mvn micromamba
+	go run ./e2e/bench $(BENCH)
+
+clean:
+	rm -rf bin dist
