@@ -1,0 +1,117 @@
+package hdfsupload
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"sparkship/hdfsupload/fsys"
+	"sparkship/hdfsupload/fsys/native"
+	"sparkship/hdfsupload/fsys/shell"
+	"sparkship/hdfsupload/hadoopconf"
+	"sparkship/hdfsupload/hint"
+	"sparkship/hdfsupload/host"
+	"sparkship/hdfsupload/jvm"
+	"sparkship/hdfsupload/kerberos"
+)
+
+// cluster is Hadoop as the job will see it.
+type cluster struct {
+	conf *hadoopconf.Conf
+	// user is the job's name in HDFS.
+	user  string
+	login kerberos.Login
+	// needsJava is why only Hadoop's own client can act as that user, or nil.
+	needsJava error
+	runner    jvm.Runner
+}
+
+func (s *Store) loadCluster(ctx context.Context) (*cluster, error) {
+	env, osUser := host.Environ(s.config.Environ), s.userName(ctx, os.Geteuid())
+	conf, err := hadoopconf.Load(hadoopconf.Sources{Environ: env, SparkHome: s.config.SparkHome, User: osUser, Overrides: s.config.Overrides})
+	if err != nil {
+		return nil, hint.With(err, "correct the file: Spark reads it too")
+	}
+	c := &cluster{conf: conf}
+	name, _ := env.JavaProperty("HADOOP_USER_NAME")
+	name = cmp.Or(env.Get("HADOOP_USER_NAME"), name, osUser)
+	switch tokens := env.Get("HADOOP_TOKEN_FILE_LOCATION"); {
+	case !conf.Secure():
+		env = env.With("HADOOP_USER_NAME=" + name)
+	case tokens != "" && s.config.Keytab == "":
+		c.login.Origin, c.needsJava = fmt.Sprintf("the delegation tokens in `%s`", tokens), errors.New("the job has delegation tokens")
+		name = cmp.Or(kerberos.TokenOwner(tokens), name)
+	default:
+		c.login = kerberos.Open(ctx, env, s.config.Principal, s.config.Keytab)
+		name, c.needsJava = cmp.Or(c.login.Principal, osUser), c.login.Err
+		if s.config.Principal != "" && s.config.Keytab != "" {
+			// Hadoop 2 ignores the first two, and must then not act on someone else's ticket.
+			env = env.With("KRB5PRINCIPAL="+c.login.Principal, "KRB5KEYTAB="+s.config.Keytab, "KRB5CCNAME="+os.DevNull)
+		}
+	}
+	if proxy := cmp.Or(s.config.ProxyUser, env.Get("HADOOP_PROXY_USER")); proxy != "" {
+		name, env = proxy, env.With("HADOOP_PROXY_USER="+proxy)
+		c.needsJava = cmp.Or(c.needsJava, errors.New("the job runs as a proxy user"))
+	}
+	c.user = conf.ShortName(name, c.login.DefaultRealm)
+	c.runner = jvm.Runner{Conf: conf, Environ: env, SparkHome: s.config.SparkHome, Krb5Conf: kerberos.ConfigFile(env), Log: s.config.Log}
+	return c, nil
+}
+
+// connect chooses the routes to the configured store, and reaches its NameNode.
+func (s *Store) connect(ctx context.Context, at location) target {
+	if at.isLocal() {
+		return s.localTarget(ctx, at)
+	}
+	c, err := s.cluster()
+	if err != nil {
+		return target{location: at, err: err}
+	}
+	isDefault := at.root == ""
+	if at = at.resolve(ctx, c.conf, s.config.StagingDir, c.user); at.isLocal() {
+		return s.localTarget(ctx, s.cacheLocation())
+	}
+	t := target{location: at}
+	common, err := s.newRepo(at, c.user)
+	if t.err = err; err != nil {
+		return t
+	}
+	behind := c.conf.Behind(at.FileSystem, at.root)
+	common.OwnRoot, common.Bucket = isDefault, behind.IsBucket()
+
+	var addresses []string
+	// Another class for the scheme may lead anywhere, as to a mount table.
+	plainHDFS := behind.Scheme == "hdfs" &&
+		strings.HasSuffix(cmp.Or(c.conf.Get("fs.hdfs.impl"), ".DistributedFileSystem"), ".DistributedFileSystem")
+	if plainHDFS {
+		addresses, t.err = c.conf.NameNodes(behind.Authority)
+	}
+	if t.err = cmp.Or(c.needsJava, t.err); t.err == nil && (!plainHDFS || at.Scheme != "hdfs") {
+		t.err = fmt.Errorf("only Hadoop's own client serves `%s`", at.FileSystem)
+	}
+	if t.err == nil {
+		client, direct := native.New(c.conf, addresses, c.user, c.login.Client), common
+		context.AfterFunc(ctx, client.Close)
+		if direct.FS, t.err = client, client.Connect(ctx); t.err == nil {
+			t.routes = append(t.routes, route{&direct, at, RouteNative})
+		}
+	} else if len(addresses) > 0 && !fsys.IsFinal(t.err) {
+		t.err = cmp.Or(native.Listening(ctx, addresses), t.err)
+	}
+	if fsys.IsFinal(t.err) {
+		return t
+	}
+
+	if _, err := c.runner.Command(shell.Tool()); err != nil {
+		if t.err != nil {
+			t.err = fmt.Errorf("%w, and sparkship %w", t.err, err)
+		}
+		return t
+	}
+	common.FS, common.Slow = shell.FS{Runner: c.runner, FileSystem: at.FileSystem, User: c.user}, true
+	t.routes = append(t.routes, route{&common, at, RouteShell})
+	return t
+}

@@ -1,0 +1,117 @@
+package native
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/colinmarc/hdfs/v2"
+
+	"sparkship/hdfsupload/fsys"
+)
+
+// chunkSize is how much a DataNode must accept within transferTimeout.
+const chunkSize = 1 << 20
+
+// Put implements fsys.FS. After a failover it starts the file again.
+func (f *FS) Put(ctx context.Context, file string, dirMode fs.FileMode, write func(io.Writer) error) error {
+	return f.do(ctx, func(c *hdfs.Client) error {
+		if err := c.MkdirAll(path.Dir(file), dirMode); err != nil {
+			return err
+		}
+		if err := checkWritable(c, path.Dir(file)); err != nil {
+			return err
+		}
+		if err := c.RemoveAll(file); err != nil {
+			return err
+		}
+		out, err := f.create(c, file, fsys.FileMode(dirMode))
+		if err != nil {
+			return err
+		}
+		if err := write(timedWriter{out}); err != nil {
+			return err
+		}
+		return complete(ctx, out)
+	})
+}
+
+// checkWritable refuses what the library would write wrongly, or through a key server with no time limit.
+func checkWritable(c *hdfs.Client, dir string) error {
+	info, err := c.Stat(dir)
+	if err != nil {
+		return err
+	}
+	const encrypted, erasureCoded = 2, 4
+	switch status := info.Sys().(*hdfs.FileStatus); {
+	case status.GetEcPolicy() != nil || status.GetFlags()&erasureCoded != 0:
+		return errors.New("the directory is erasure-coded")
+	case status.GetFileEncryptionInfo() != nil || status.GetFlags()&encrypted != 0:
+		return errors.New("the directory is in an encryption zone")
+	}
+	return nil
+}
+
+func (f *FS) create(c *hdfs.Client, file string, mode fs.FileMode) (*hdfs.FileWriter, error) {
+	defaults, err := c.ServerDefaults()
+	if err != nil {
+		return nil, err
+	}
+	return c.CreateFile(file, cmp.Or(f.replication, defaults.Replication), cmp.Or(f.blockSize, defaults.BlockSize), mode)
+}
+
+func (f *FS) createEmpty(ctx context.Context, c *hdfs.Client, file string) error {
+	if defaults, err := c.ServerDefaults(); err != nil {
+		return err
+	} else if defaults.KeyProviderURI != "" {
+		if err := checkWritable(c, path.Dir(file)); err != nil {
+			return err
+		}
+	}
+	out, err := f.create(c, file, 0o600)
+	if err != nil {
+		return err
+	}
+	return complete(ctx, out)
+}
+
+// complete closes a file for good. One that is left replicating stays open, and its time moves when the lease ends.
+func complete(ctx context.Context, out *hdfs.FileWriter) error {
+	deadline := time.Now().Add(transferTimeout)
+	if err := out.SetDeadline(deadline); err != nil {
+		return err
+	}
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		err := out.Close()
+		if !hdfs.IsErrReplicating(err) {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("the DataNodes did not confirm the last block within %s", transferTimeout)
+		}
+		if err := fsys.Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+// timedWriter limits the wait for the DataNodes, and not the wait for the producer.
+type timedWriter struct{ out *hdfs.FileWriter }
+
+func (w timedWriter) Write(p []byte) (written int, err error) {
+	for chunk := range slices.Chunk(p, chunkSize) {
+		_ = w.out.SetDeadline(time.Now().Add(transferTimeout)) // It fails only where the write does.
+		n, err := w.out.Write(chunk)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	_ = w.out.SetDeadline(time.Time{})
+	return written, nil
+}

@@ -1,0 +1,161 @@
+// Package kerberos finds out who the job is on a secure cluster, and logs in where the Go library can.
+package kerberos
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jcmturner/gokrb5/v8/client"
+	"github.com/jcmturner/gokrb5/v8/config"
+	"github.com/jcmturner/gokrb5/v8/keytab"
+
+	"sparkship/hdfsupload/fsys"
+	"sparkship/hdfsupload/hint"
+	"sparkship/hdfsupload/host"
+)
+
+const (
+	klistTimeout = 10 * time.Second
+	kinitFix     = "run `kinit`, or give the job `--keytab` and `--principal`"
+)
+
+// ErrNoTicket is a ticket cache that is missing or empty.
+var ErrNoTicket = errors.New("no Kerberos ticket")
+
+// Login is what is known of the job's Kerberos identity.
+type Login struct {
+	// Principal and DefaultRealm are "" if they could not be read.
+	Principal, DefaultRealm string
+	// Origin says where the credentials are.
+	Origin string
+	// Client is nil, and Err says why, if the library cannot use the credentials. Hadoop's own client still may,
+	// unless the error is final.
+	Client *client.Client
+	Err    error
+}
+
+// ConfigFile returns the krb5.conf that the environment names, or "" for the system's.
+func ConfigFile(env host.Environ) string {
+	if file, ok := env.JavaProperty("java.security.krb5.conf"); ok {
+		return file
+	}
+	for _, file := range filepath.SplitList(env.Get("KRB5_CONFIG")) {
+		if _, err := os.Stat(file); err == nil {
+			return file
+		}
+	}
+	return ""
+}
+
+// Open logs in with the job's keytab if it has one, else from the ticket cache.
+func Open(ctx context.Context, env host.Environ, principal, keytabFile string) (l Login) {
+	file := cmp.Or(ConfigFile(env), "/etc/krb5.conf")
+	var settings *config.Config
+	settingsErr := guard(fmt.Sprintf("reading `%s`", file), func() (err error) {
+		if settings, err = config.Load(file); errors.As(err, new(config.UnsupportedDirective)) {
+			return nil
+		}
+		return err
+	})
+	if settingsErr != nil {
+		settings = config.New()
+	}
+	l.DefaultRealm = settings.LibDefaults.DefaultRealm
+	if principal != "" && keytabFile != "" {
+		l.Principal, l.Origin = principal, fmt.Sprintf("the keytab `%s`", keytabFile)
+		l.Err = cmp.Or(settingsErr, guard("logging in with "+l.Origin, func() error { return l.fromKeytab(keytabFile, settings) }))
+	} else {
+		l.Err = cmp.Or(l.fromCache(env, settings), settingsErr)
+		if l.Principal == "" {
+			l.Principal = askKlist(ctx, env)
+		}
+	}
+	if l.Err != nil {
+		l.Client = nil
+	}
+	return l
+}
+
+// guard runs a step of the library, which panics on short files and may quote a keytab's bytes in an error.
+func guard(what string, step func() error) (err error) {
+	defer func() {
+		if recover() != nil {
+			err = fmt.Errorf("%s: the file is malformed", what)
+		}
+	}()
+	if err := step(); err != nil {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	return nil
+}
+
+func (l *Login) fromKeytab(file string, settings *config.Config) error {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return fsys.Final(errors.Unwrap(err))
+	}
+	keys := keytab.New()
+	if keys.Unmarshal(data) != nil {
+		return errors.New("the file is malformed")
+	}
+	name, realm, _ := strings.Cut(l.Principal, "@")
+	realm = cmp.Or(realm, l.DefaultRealm)
+	l.Principal = name + "@" + realm
+	l.Client = client.NewWithKeytab(name, realm, keys, settings, client.DisablePAFXFAST(true))
+	return l.Client.Login()
+}
+
+func (l *Login) fromCache(env host.Environ, settings *config.Config) error {
+	name := cmp.Or(env.Get("KRB5CCNAME"), "/tmp/krb5cc_"+strconv.Itoa(os.Getuid()))
+	l.Origin = fmt.Sprintf("the ticket cache `%s`", name)
+	file := strings.TrimPrefix(name, "FILE:")
+	if kind, _, typed := strings.Cut(file, ":"); typed && !strings.Contains(kind, "/") {
+		return fmt.Errorf("%s is not a file", l.Origin)
+	}
+	if info, err := os.Stat(file); err != nil || info.Size() == 0 {
+		return hint.With(fmt.Errorf("%w in `%s`", ErrNoTicket, name), kinitFix)
+	}
+	var expiry time.Time
+	err := guard("reading "+l.Origin, func() error {
+		cache, err := loadCache(file)
+		if err != nil {
+			return err
+		}
+		l.Principal = cache.GetClientPrincipalName().PrincipalNameString() + "@" + cache.GetClientRealm()
+		for _, ticket := range cache.GetEntries() {
+			if strings.HasPrefix(ticket.Server.PrincipalName.PrincipalNameString(), "krbtgt/") && ticket.EndTime.After(expiry) {
+				expiry = ticket.EndTime
+			}
+		}
+		l.Client, err = client.NewFromCCache(cache, settings, client.DisablePAFXFAST(true))
+		return err
+	})
+	if !expiry.IsZero() && time.Now().After(expiry) {
+		return fsys.Final(hint.With(
+			fmt.Errorf("the Kerberos ticket of `%s` expired at %s", l.Principal, expiry.Format(time.RFC3339)), kinitFix))
+	}
+	return err
+}
+
+// askKlist names the owner of a cache that only the system's own library reads.
+func askKlist(ctx context.Context, env host.Environ) string {
+	ctx, cancel := context.WithTimeout(ctx, klistTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, env.Program("klist", "/usr/bin"))
+	cmd.Env = env.With("LC_ALL=C")
+	report, _ := cmd.Output()
+	for line := range strings.Lines(string(report)) {
+		if _, principal, ok := strings.Cut(strings.Replace(line, "Principal: ", "principal: ", 1), "principal: "); ok {
+			return strings.TrimSpace(principal)
+		}
+	}
+	return ""
+}

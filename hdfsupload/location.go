@@ -1,0 +1,94 @@
+package hdfsupload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"strings"
+
+	"sparkship/hdfsupload/hadoopconf"
+	"sparkship/hdfsupload/hint"
+)
+
+const (
+	defaultRootName = ".sparkship"
+	// unsayable are the characters that Spark or Hadoop take for a list, a pattern or an alias, even when escaped.
+	unsayable = ",*?[]{}\\:#%\n"
+)
+
+// location is a store's root. The zero value is the default.
+type location struct {
+	hadoopconf.FileSystem
+	root string
+}
+
+func (l location) String() string {
+	return l.URI(l.root)
+}
+
+func (l location) isLocal() bool {
+	return l.Scheme == "file"
+}
+
+func localAt(root string) location {
+	return location{hadoopconf.FileSystem{Scheme: "file"}, path.Clean(root)}
+}
+
+// parseLocation reads the `store` setting.
+func parseLocation(setting string) (location, error) {
+	if setting == "" {
+		return location{}, nil
+	}
+	if path.IsAbs(setting) {
+		return localAt(setting), nil
+	}
+	fileSystem, root := hadoopconf.SplitURI(setting)
+	if decoded, err := url.PathUnescape(root); err == nil {
+		root = decoded
+	}
+	var problem string
+	switch before, _, hasAt := strings.Cut(strings.TrimPrefix(setting[len(fileSystem.Scheme):], "://"), "@"); {
+	case hasAt && strings.Contains(before, ":") && strings.Contains(fileSystem.Authority, ":") && !hasPort(fileSystem.Authority):
+		return location{}, hint.With(errors.New("the store's URI holds a password, which would show in Spark's logs"),
+			"put credentials in Hadoop's settings")
+	case fileSystem.Scheme == "" || !path.IsAbs(root):
+		problem = "it is neither a URI nor an absolute path"
+	case path.Clean(root) == "/":
+		problem = "it names no directory"
+	case fileSystem.Scheme == "file" && fileSystem.Authority != "" && fileSystem.Authority != "localhost":
+		problem = "a local path needs three slashes"
+	case fileSystem.Scheme == "file":
+		return localAt(root), nil
+	case strings.ContainsAny(root, unsayable):
+		problem = fmt.Sprintf("Spark cannot name a path with `%c` in it", root[strings.IndexAny(root, unsayable)])
+	case strings.ContainsAny(fileSystem.Scheme+fileSystem.Authority, ", #"):
+		problem = "it must name one file system: for an HA pair, the nameservice"
+	default:
+		return location{fileSystem, path.Clean(root)}, nil
+	}
+	return location{}, hint.With(fmt.Errorf("cannot use the store `%s`: %s", setting, problem),
+		"give `--ship-store` a value like `hdfs:///apps/sparkship` or `/data/sparkship`")
+}
+
+func hasPort(authority string) bool {
+	return strings.Trim(authority[strings.LastIndexByte(authority, ':')+1:], "0123456789") == ""
+}
+
+// resolve fills in the defaults, and spells the file system as Spark spells the one that it stages on: Spark copies
+// an archive from any other.
+func (l location) resolve(ctx context.Context, conf *hadoopconf.Conf, stagingDir, user string) location {
+	staging, stagingRoot := hadoopconf.SplitURI(stagingDir)
+	staging = conf.Qualify(staging)
+	if l.root == "" {
+		l = location{conf.DefaultFS(), path.Join(conf.Home(conf.DefaultFS(), user), defaultRootName)}
+		if !conf.Same(ctx, l.FileSystem, staging) {
+			l = location{staging, path.Join("/", stagingRoot, user, defaultRootName)}
+		}
+	}
+	if l.FileSystem = conf.Qualify(l.FileSystem); conf.Same(ctx, l.FileSystem, staging) {
+		l.FileSystem = staging
+	}
+	return l
+}

@@ -1,0 +1,112 @@
+package hdfsupload
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"sparkship/hdfsupload/fsys"
+	"sparkship/hdfsupload/fsys/local"
+	"sparkship/hdfsupload/host"
+	"sparkship/hdfsupload/kerberos"
+	"sparkship/hdfsupload/lease"
+	"sparkship/hdfsupload/repo"
+)
+
+// rootMode shows nothing of a new store, and leaves room for a shared folder in it.
+const rootMode = 0o711
+
+// hostLeaseDir is the same whatever the cache directory and TMPDIR, so that `gc` sees every submit of this user.
+func hostLeaseDir() string {
+	return "/tmp/sparkship-leases-" + strconv.Itoa(os.Geteuid())
+}
+
+// route is one way to one store.
+type route struct {
+	*repo.Repo
+	location
+	name string
+}
+
+// target is a store and the ways to it, best first.
+type target struct {
+	location
+	routes []route
+	// err is why there is no route, or none better than the first.
+	err error
+}
+
+// try runs step on each route until it works or no other route can do better.
+func (t target) try(ctx context.Context, step func(route) error) error {
+	failure := t.err
+	for _, r := range t.routes {
+		if failure != nil {
+			r.Log.Debug().AnErr("cause", failure).Msgf("taking the %s route", r.name)
+		}
+		err := step(r)
+		if err == nil || ctx.Err() != nil || errors.As(err, new(repo.WriteError)) {
+			return err
+		}
+		// Java's words for a missing ticket help nobody.
+		if !errors.Is(failure, kerberos.ErrNoTicket) || !strings.Contains(err.Error(), "KERBEROS") && !strings.Contains(err.Error(), "GSS") {
+			failure = err
+		}
+		if fsys.IsFinal(err) {
+			break
+		}
+	}
+	return failure
+}
+
+func (s *Store) locksDir() string {
+	return filepath.Join(s.config.CacheDir, "locks")
+}
+
+func (s *Store) userName(ctx context.Context, uid int) string {
+	_ = os.MkdirAll(s.locksDir(), 0o700) // Without it, names are not remembered.
+	return host.Users{Environ: s.config.Environ, MemoDir: s.locksDir()}.Name(ctx, uid)
+}
+
+// newRepo returns a store without its file system.
+func (s *Store) newRepo(at location, user string) (repo.Repo, error) {
+	leases, err := lease.Open(user+"@"+at.root, s.leaseDir, s.locksDir())
+	return repo.Repo{Root: at.root, User: user, RootMode: rootMode, Share: s.config.Share, Leases: leases, Log: s.config.Log}, err
+}
+
+func (s *Store) localTarget(ctx context.Context, at location) target {
+	r, err := s.newRepo(at, s.userName(ctx, os.Geteuid()))
+	if err != nil {
+		return target{location: at, err: err}
+	}
+	r.FS = local.FS{Root: at.root, UserName: func(uid int) string { return s.userName(ctx, uid) }}
+	if at == s.cacheLocation() {
+		r.RootMode, r.OwnRoot, r.Share = 0o700, true, false
+	}
+	return target{location: at, routes: []route{{&r, at, RouteLocal}}}
+}
+
+func (s *Store) cacheLocation() location {
+	return localAt(filepath.Join(s.config.CacheDir, "store"))
+}
+
+// memo names a file that remembers something about this store.
+func (r route) memo(dir, what string) string {
+	return filepath.Join(dir, fmt.Sprintf("%s-%.8x", what, sha256.Sum256([]byte(r.location.String()))))
+}
+
+// object gives Spark a local path that it would misread through a link with a plain name.
+func (r route) object(p repo.Placed) (Object, error) {
+	if r.isLocal() && strings.ContainsAny(r.root, unsayable) {
+		link := r.memo(r.Leases.Dir(), "store")
+		if err := os.Symlink(r.root, link); err != nil && !errors.Is(err, os.ErrExist) {
+			return Object{}, err
+		}
+		p.Path = link + strings.TrimPrefix(p.Path, r.root)
+	}
+	return Object{Digest: p.Digest, URI: r.URI(p.Path), Route: r.name, Size: p.Size, Stored: p.Stored, Uploaded: p.Uploaded}, nil
+}
