@@ -1,0 +1,84 @@
+package hdfsbed
+
+import (
+	"fmt"
+	"html"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+const servicePrincipal = "hdfs/localhost@" + Realm
+
+// WriteSettings writes a file like core-site.xml.
+func WriteSettings(t testing.TB, file string, settings map[string]string) {
+	t.Helper()
+	text := []byte("<configuration>\n")
+	for name, value := range settings {
+		text = fmt.Appendf(text, "<property><name>%s</name><value>%s</value></property>\n", name, html.EscapeString(value))
+	}
+	check(t, os.WriteFile(file, append(text, "</configuration>\n"...), 0o600))
+}
+
+// PairSettings describes an HA nameservice to a client.
+func PairSettings(nameservice string, addresses ...string) map[string]string {
+	settings := map[string]string{
+		"dfs.nameservices": nameservice,
+		"dfs.client.failover.proxy.provider." + nameservice: "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider",
+	}
+	var ids []string
+	for i, address := range addresses {
+		ids = append(ids, "nn"+strconv.Itoa(i))
+		settings["dfs.namenode.rpc-address."+nameservice+"."+ids[i]] = address
+	}
+	settings["dfs.ha.namenodes."+nameservice] = strings.Join(ids, ",")
+	return settings
+}
+
+func daemonSettings(dir string) map[string]string {
+	return map[string]string{
+		"hadoop.tmp.dir":                           dir + "/tmp",
+		"hadoop.security.group.mapping":            "org.apache.hadoop.security.NullGroupsMapping",
+		"hadoop.proxyuser.scheduler.hosts":         "*",
+		"hadoop.proxyuser.scheduler.users":         "*",
+		"dfs.heartbeat.interval":                   "1",
+		"dfs.namenode.redundancy.considerLoad":     "false",
+		"dfs.namenode.edits.noeditlogchannelflush": "true",
+		"dfs.datanode.scan.period.hours":           "-1",
+
+		"yarn.is.minicluster":                           "true",
+		"yarn.scheduler.capacity.root.queues":           "default",
+		"yarn.scheduler.capacity.root.default.capacity": "100",
+	}
+}
+
+func secureClientSettings(protection string) map[string]string {
+	return map[string]string{
+		"hadoop.security.authentication":  "kerberos",
+		"hadoop.security.auth_to_local":   "RULE:[2:$1@$0](etl@.*)s/.*/ann/\nDEFAULT",
+		"hadoop.rpc.protection":           protection,
+		"dfs.data.transfer.protection":    protection,
+		"dfs.namenode.kerberos.principal": "hdfs/_HOST@" + Realm,
+		"yarn.resourcemanager.principal":  servicePrincipal,
+	}
+}
+
+func secureDaemonSettings(keytab string) map[string]string {
+	return map[string]string{
+		"dfs.block.access.token.enable":             "true",
+		"ignore.secure.ports.for.testing":           "true",
+		"dfs.namenode.keytab.file":                  keytab,
+		"dfs.datanode.keytab.file":                  keytab,
+		"dfs.datanode.kerberos.principal":           servicePrincipal,
+		"dfs.web.authentication.kerberos.principal": "HTTP/localhost@" + Realm,
+		"dfs.web.authentication.kerberos.keytab":    keytab,
+
+		"yarn.resourcemanager.keytab":                      keytab,
+		"hadoop.http.filter.initializers":                  "org.apache.hadoop.security.AuthenticationFilterInitializer",
+		"hadoop.http.authentication.type":                  "kerberos",
+		"hadoop.http.authentication.kerberos.principal":    "HTTP/localhost@" + Realm,
+		"hadoop.http.authentication.kerberos.keytab":       keytab,
+		"hadoop.http.authentication.signature.secret.file": keytab,
+	}
+}

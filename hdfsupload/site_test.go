@@ -1,0 +1,293 @@
+package hdfsupload
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"sparkship/e2e/hdfsbed"
+	"sparkship/hdfsupload/host"
+)
+
+// site is one user on one host, with a store of its own.
+type site struct {
+	Config
+	// leaseDir makes the host.
+	leaseDir    string
+	route       string
+	user, root  string
+	cluster     *hdfsbed.Cluster
+	client      hdfsbed.Client
+	lastWarning *logBuffer
+}
+
+var siteCount atomic.Int32
+
+func localSite(t *testing.T) *site {
+	root := filepath.Join(t.TempDir(), "store")
+	return &site{
+		Config:   Config{URI: root, CacheDir: t.TempDir()},
+		leaseDir: t.TempDir(), route: RouteLocal, root: root, user: host.Users{}.Name(t.Context(), os.Geteuid()),
+	}
+}
+
+// siteOn gives a user of the cluster a store in a new directory.
+func siteOn(t *testing.T, cluster *hdfsbed.Cluster, user string, settings map[string]string) *site {
+	t.Helper()
+	parent := fmt.Sprintf("/sites/%d", siteCount.Add(1))
+	cluster.Mkdir(t, parent, user, "755")
+	s := &site{leaseDir: t.TempDir(), route: RouteNative, user: user, root: parent + "/store", cluster: cluster, client: cluster.Client(t, settings)}
+	s.Config = Config{URI: "hdfs://" + s.root, YARN: true, CacheDir: t.TempDir(), Environ: append(s.client.Environ, "HADOOP_USER_NAME="+user)}
+	return s
+}
+
+func nativeSite(t *testing.T) *site {
+	return siteOn(t, sharedCluster(t), "ann", nil)
+}
+
+// shellSite reaches the same HDFS through a mount table.
+func shellSite(t *testing.T) *site {
+	cluster := sharedCluster(t)
+	s := siteOn(t, cluster, "ann", map[string]string{"fs.viewfs.mounttable.all.link./sites": cluster.URI + "/sites"})
+	return s.viaShell()
+}
+
+func (s site) viaShell() *site {
+	s.URI, s.route = "viewfs://all"+s.root, RouteShell
+	return &s
+}
+
+func (s site) onAnotherHost(t *testing.T) *site {
+	s.leaseDir, s.CacheDir = t.TempDir(), t.TempDir()
+	return &s
+}
+
+func (s site) as(t *testing.T, user string) *site {
+	s.user, s.Environ = user, append(slices.Clone(s.Environ), "HADOOP_USER_NAME="+user)
+	return s.onAnotherHost(t)
+}
+
+func (s site) sharing() *site {
+	s.Share = true
+	return &s
+}
+
+// onEveryRoute runs a case of the one suite that all routes pass.
+func onEveryRoute(t *testing.T, test func(*testing.T, *site)) {
+	t.Parallel()
+	for name, newSite := range map[string]func(*testing.T) *site{RouteLocal: localSite, RouteNative: nativeSite, RouteShell: shellSite} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, newSite(t))
+		})
+	}
+}
+
+func (s *site) open(t *testing.T) *Store {
+	t.Helper()
+	s.lastWarning = &logBuffer{}
+	s.Log = s.lastWarning.logger()
+	store := must(open(t.Context(), s.Config, s.leaseDir))(t)
+	t.Cleanup(func() { check(t, store.Close()) })
+	return store
+}
+
+// ensure expects the archives whole, by the site's route and with no warning.
+func (s *site) ensure(t *testing.T, archives ...*testArchive) []Object {
+	t.Helper()
+	objects := must(s.open(t).Ensure(t.Context(), plain(archives)))(t)
+	if warning := s.lastWarning.String(); warning != "" {
+		t.Fatalf("warned: %s", warning)
+	}
+	for i, object := range objects {
+		equal(t, "route", object.Route, s.route)
+		s.expectWhole(t, object, archives[i])
+	}
+	return objects
+}
+
+// expectFallback expects a new archive in the local cache, and one warning with the cause.
+func (s *site) expectFallback(t *testing.T, archive *testArchive, cause string) {
+	t.Helper()
+	object := must(s.open(t).Ensure(t.Context(), []Archive{archive.Archive}))(t)[0]
+	if warning := s.lastWarning.String(); strings.Count(warning, "\n") != 1 || !strings.Contains(warning, cause) || strings.Contains(warning, `\n`) {
+		t.Fatalf("want one line of warning with %q, got %q", cause, warning)
+	}
+	if !strings.HasPrefix(object.URI, "file://"+s.CacheDir+"/store/") || object.Route != RouteLocal {
+		t.Fatalf("not in the local cache: %+v", object)
+	}
+	s.expectWhole(t, object, archive)
+}
+
+func (s *site) expectWhole(t *testing.T, object Object, archive *testArchive) {
+	t.Helper()
+	var content []byte
+	if file := pathOf(t, object); strings.HasPrefix(object.URI, "file:") || strings.HasPrefix(object.URI, "bucket:") {
+		content = must(os.ReadFile(file))(t)
+	} else {
+		content = []byte(s.cluster.Do(t, "fs", "-cat", file))
+	}
+	if !bytes.Equal(content, archive.content) || object.Size != int64(len(content)) || !object.Stored || object.Digest != archive.Digest {
+		t.Fatalf("%+v holds %d bytes that are not the archive's %d", object, len(content), len(archive.content))
+	}
+}
+
+func pathOf(t *testing.T, object Object) string {
+	return must(url.Parse(object.URI))(t).Path
+}
+
+func (s *site) dirOf(archive *testArchive) string {
+	return path.Join(s.root, s.user, "v1", archive.Digest)
+}
+
+// tree returns all that is under top, seen without the code under test.
+func (s *site) tree(t *testing.T, top string) (files []hdfsbed.File) {
+	t.Helper()
+	if s.cluster != nil {
+		return s.cluster.Tree(t, top)
+	}
+	_ = filepath.Walk(top, func(file string, info fs.FileInfo, err error) error {
+		if err == nil {
+			files = append(files, hdfsbed.File{Path: file, Owner: s.user, Mode: info.Mode(), Size: info.Size(), ModTime: info.ModTime()})
+		}
+		return nil
+	})
+	return files
+}
+
+// named returns the paths in the store whose last part has the prefix.
+func (s *site) named(t *testing.T, prefix string) (paths []string) {
+	t.Helper()
+	for _, file := range s.tree(t, s.root) {
+		if strings.HasPrefix(path.Base(file.Path), prefix) {
+			paths = append(paths, file.Path)
+		}
+	}
+	return paths
+}
+
+func (s *site) write(t *testing.T, file, content string) {
+	t.Helper()
+	if s.cluster == nil {
+		check(t, os.MkdirAll(path.Dir(file), 0o700))
+		check(t, os.WriteFile(file, []byte(content), 0o600))
+		return
+	}
+	s.cluster.Do(t, "write", file, content)
+	s.cluster.Do(t, "fs", "-chown", "-R", s.user, s.root)
+}
+
+func (s *site) remove(t *testing.T, file string) {
+	t.Helper()
+	if s.cluster == nil {
+		check(t, os.RemoveAll(file))
+		return
+	}
+	s.cluster.Do(t, "fs", "-rm", "-r", file)
+}
+
+func (s *site) chmod(t *testing.T, file string, mode fs.FileMode) {
+	t.Helper()
+	if s.cluster == nil {
+		check(t, os.Chmod(file, mode))
+		return
+	}
+	s.cluster.Do(t, "fs", "-chmod", fmt.Sprintf("%o", mode), file)
+}
+
+// age dates all that is under top back.
+func (s *site) age(t *testing.T, top string, by time.Duration) {
+	t.Helper()
+	then := time.Now().Add(-by)
+	for _, file := range s.tree(t, top) {
+		if s.cluster == nil {
+			check(t, os.Chtimes(file.Path, then, then))
+		} else {
+			s.cluster.Do(t, "set-time", file.Path, strconv.FormatInt(then.UnixMilli(), 10))
+		}
+	}
+}
+
+// testArchive is the same bytes for the same name.
+type testArchive struct {
+	Archive
+	name    string
+	content []byte
+	writes  atomic.Int32
+	// halfWay is called in the middle of each write.
+	halfWay func() error
+}
+
+func newArchive(name string, size int) *testArchive {
+	seed := sha256.Sum256([]byte(name))
+	a := &testArchive{name: name, content: make([]byte, size), halfWay: func() error { return nil }}
+	_, _ = rand.NewChaCha8(seed).Read(a.content)
+	a.Archive = Archive{Digest: fmt.Sprintf("%x", seed), Source: "/envs/" + name, Write: func(_ context.Context, w io.Writer) error {
+		a.writes.Add(1)
+		if _, err := w.Write(a.content[:size/2]); err != nil {
+			return err
+		}
+		if err := a.halfWay(); err != nil {
+			return err
+		}
+		_, err := w.Write(a.content[size/2:])
+		return err
+	}}
+	return a
+}
+
+func small(name string) *testArchive { return newArchive(name, 3000) }
+
+// large spans several blocks.
+func large(name string) *testArchive { return newArchive(name, 5*hdfsbed.BlockSize+17) }
+
+func plain(archives []*testArchive) (plain []Archive) {
+	for _, archive := range archives {
+		plain = append(plain, archive.Archive)
+	}
+	return plain
+}
+
+type logBuffer struct{ bytes.Buffer }
+
+func (b *logBuffer) logger() zerolog.Logger {
+	return zerolog.New(zerolog.SyncWriter(b)).Level(zerolog.InfoLevel)
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		check(t, err)
+		return value
+	}
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s: got %v, want %v", what, got, want)
+	}
+}
