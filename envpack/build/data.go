@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,7 +43,7 @@ func Data(ctx context.Context, path string, options envpack.Options) (dir string
 			if err := unpack.Extract(ctx, path, site.Dir, unpack.Options{Limits: unpack.DefaultLimits}); err != nil {
 				return err
 			}
-			return stillHas(ctx, builds, path, digest)
+			return stillHas(ctx, builds, inputs.Input{Kind: inputs.File, Path: path, Digest: digest})
 		},
 	})
 	if errors.Is(err, unpack.ErrNotArchive) {
@@ -55,10 +56,10 @@ func Data(ctx context.Context, path string, options envpack.Options) (dir string
 	return build.Dir, nil
 }
 
-// stillHas confirms that what was read from path is what the build's key names.
-func stillHas(ctx context.Context, builds *cache.Cache, path, digest string) error {
-	if builds.Inputs.Changed(ctx, []inputs.Input{{Kind: inputs.File, Path: path, Digest: digest}}) != "" {
-		return fault.Changed(path)
+// stillHas confirms that what has been read is what the build's key names.
+func stillHas(ctx context.Context, builds *cache.Cache, input inputs.Input) error {
+	if builds.Inputs.Changed(ctx, []inputs.Input{input}) != "" {
+		return cmp.Or(ctx.Err(), fault.Changed(input.Path))
 	}
 	return nil
 }

@@ -35,8 +35,8 @@ const (
 	Modules Kind = "modules"
 	// Subpackages is the names of the packages directly in a source directory.
 	Subpackages Kind = "subpackages"
-	// Native is whether a source tree holds code for a compiler.
-	Native Kind = "native"
+	// native is the files of a source tree that hold code for a compiler.
+	native Kind = "native"
 )
 
 const absent = "absent"
@@ -71,9 +71,6 @@ func (d *Digester) Digest(ctx context.Context, kind Kind, path string) (string, 
 	case kind == Packages || kind == Modules || kind == Subpackages:
 		names, err := Names(kind, path)
 		return hashOf(strings.Join(names, "/")), err
-	case kind == Native:
-		found, err := d.HasNativeCode(ctx, path)
-		return fmt.Sprint(found), err
 	}
 	files, err := d.list(ctx, kind, path)
 	if err != nil {

@@ -30,7 +30,7 @@ var (
 
 // HasNativeCode reports whether a source tree holds code for a compiler.
 func (d *Digester) HasNativeCode(ctx context.Context, dir string) (bool, error) {
-	files, err := d.list(ctx, Native, dir)
+	files, err := d.list(ctx, native, dir)
 	return len(files) > 0, err
 }
 
@@ -60,7 +60,7 @@ func (d *Digester) list(ctx context.Context, kind Kind, root string) ([]file, er
 			switch {
 			case err != nil: // a dangling link, or a file that has just gone
 			case info.Mode().IsRegular():
-				if kind != Native || hasSuffix(name, nativeSuffixes) {
+				if kind != native || hasSuffix(name, nativeSuffixes) {
 					files = append(files, file{name, path, info})
 				}
 			case info.IsDir() && kind != Distributions &&
@@ -89,7 +89,7 @@ func counts(kind Kind, atTop bool, entry fs.DirEntry) bool {
 		return false
 	case kind == Installed:
 		return true
-	case kind == Native && entry.Type().IsRegular():
+	case kind == native && entry.Type().IsRegular():
 		return hasSuffix(name, nativeSuffixes)
 	}
 	return !slices.Contains(neverSource, name) && !strings.HasPrefix(name, BuildDirPrefix) &&

@@ -2,6 +2,7 @@
 package tool
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -61,4 +62,13 @@ func (e Environ) Find(program string) (string, bool) {
 func IsProgram(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+}
+
+// Glob returns the paths under dir that match pattern. Unlike filepath.Glob, it reads nothing in dir as a pattern.
+func Glob(dir, pattern string) []string {
+	paths, _ := fs.Glob(os.DirFS(dir), pattern)
+	for i, name := range paths {
+		paths[i] = filepath.Join(dir, name)
+	}
+	return paths
 }

@@ -1,0 +1,175 @@
+package build
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"sparkship/envpack/build/inputs"
+	"sparkship/envpack/build/install"
+	"sparkship/envpack/build/pipspec"
+	"sparkship/envpack/build/python"
+	"sparkship/envpack/build/tool"
+	"sparkship/envpack/internal/fault"
+)
+
+// condaSpec is what counts in an environment.yml. Its name and prefix do not.
+type condaSpec struct {
+	Channels     []string          `yaml:"channels,omitempty"`
+	Dependencies []any             `yaml:"dependencies"`
+	Variables    map[string]string `yaml:"variables,omitempty"`
+}
+
+// fromCondaFile has conda make the environment, and installs the pip section as any other requirements.
+func (b builder) fromCondaFile(path string) (recipe, error) {
+	spec, pipLines, err := readCondaFile(path)
+	if err != nil {
+		return recipe{}, err
+	}
+	dir := filepath.Dir(path)
+	reader := b.readerIn(dir)
+	if err := reader.Lines(pipLines, path); err != nil {
+		return recipe{}, err
+	}
+	var localChannels []string
+	for i, channel := range spec.Channels {
+		channel = os.Expand(channel, func(name string) string {
+			value := b.environ().Get(name)
+			reader.Expanded = append(reader.Expanded, value)
+			return cmp.Or(value, "${"+name+"}")
+		})
+		if local, _ := pipspec.LocalPath(channel); strings.HasPrefix(local, "/") || strings.HasPrefix(local, ".") {
+			if !filepath.IsAbs(local) {
+				local = filepath.Join(dir, local)
+			}
+			channel, localChannels = pipspec.FileURL(local), append(localChannels, local)
+		}
+		spec.Channels[i] = channel
+	}
+	if version, ok := python.AsSpecifier(b.Python); ok && !spec.names("python") {
+		spec.Dependencies = append(spec.Dependencies, "python"+strings.Replace("="+version, "=>", ">", 1))
+	}
+	if len(pipLines) > 0 && !spec.names("pip") {
+		spec.Dependencies = append(spec.Dependencies, "pip")
+	}
+	text, err := yaml.Marshal(spec)
+	if err != nil {
+		return recipe{}, err
+	}
+	return recipe{
+		what: path,
+		key:  append([]string{"conda", string(text), b.Options.NodeGlibc}, reader.Key()...),
+		make: func(ctx context.Context, job *install.Job) error {
+			for _, value := range reader.Expanded {
+				job.Runner.Hide(value)
+			}
+			for _, channel := range localChannels {
+				if err := job.Watch(ctx, inputs.File, tool.Glob(channel, "*/repodata.json")...); err != nil {
+					return err
+				}
+			}
+			if err := b.createCondaEnv(ctx, job, "environment.yml", string(text), "env", "create"); err != nil || len(pipLines) == 0 {
+				return err
+			}
+			return errors.Join(job.Pip(ctx, reader.Spec, dir), job.RemoveSparkStandIn())
+		},
+	}, nil
+}
+
+// fromExplicitList builds the output of `conda list --explicit`.
+func (b builder) fromExplicitList(path, text string) recipe {
+	return recipe{what: path, key: []string{"explicit", text}, make: func(ctx context.Context, job *install.Job) error {
+		return b.createCondaEnv(ctx, job, "explicit.txt", text, "create", "--yes")
+	}}
+}
+
+func readCondaFile(path string) (spec condaSpec, pipLines []string, err error) {
+	const hint = "list the packages under `dependencies:`, as `conda env export` does"
+	text, err := inputs.ReadText(path)
+	if err != nil {
+		return spec, nil, err
+	}
+	if err := yaml.Unmarshal([]byte(text), &spec); err != nil {
+		reason := strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " ")
+		return spec, nil, fault.New(hint, "`%s` is not a conda environment file: %s", path, new(tool.Redactor).Redact(reason))
+	}
+	spec.Dependencies = slices.DeleteFunc(spec.Dependencies, func(dependency any) bool {
+		section, _ := dependency.(map[string]any)
+		value, isPip := section["pip"]
+		lines, isList := value.([]any)
+		if value != nil && !isList {
+			lines = []any{value}
+		}
+		for _, line := range lines {
+			pipLines = append(pipLines, fmt.Sprint(line))
+		}
+		return isPip || dependency == nil
+	})
+	if len(spec.Dependencies)+len(pipLines) == 0 {
+		return spec, nil, fault.New(hint, "`%s` has no dependencies", path)
+	}
+	return spec, pipLines, nil
+}
+
+var condaName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:.*::)?([\w.-]*)`) })
+
+func (s condaSpec) names(name string) bool {
+	return slices.ContainsFunc(s.Dependencies, func(dependency any) bool {
+		return strings.EqualFold(condaName().FindStringSubmatch(fmt.Sprint(dependency))[1], name)
+	})
+}
+
+func (b builder) createCondaEnv(ctx context.Context, job *install.Job, name, text string, verb ...string) error {
+	conda, err := b.findConda(job)
+	if err != nil {
+		return err
+	}
+	job.Runner.Learn(text)
+	file, err := job.WriteScratch(name, text)
+	if err != nil {
+		return err
+	}
+	// Copies, because hard links would let a change in conda's cache reach a finished build.
+	settings := map[string]string{"ALWAYS_YES": "true", "ALWAYS_COPY": "true", "ALWAYS_SOFTLINK": "false", "REGISTER_ENVS": "false"}
+	if b.Refresh {
+		settings["LOCAL_REPODATA_TTL"] = "0"
+	}
+	environ := job.Environ.Without("CONDA_YES", "CONDA_COPY", "CONDA_SOFTLINK").With("CONDA_QUIET", "true")
+	for name, value := range settings {
+		environ = environ.With("CONDA_"+name, value).With("MAMBA_"+name, value)
+	}
+	if b.Options.NodeGlibc != "" {
+		environ = environ.WithDefault("CONDA_OVERRIDE_GLIBC", b.Options.NodeGlibc)
+	}
+	args := slices.Concat([]string{conda}, verb, []string{"--prefix", job.Dir, "--file", file})
+	if err := job.Run(ctx, tool.Command{Args: args, Dir: job.Scratch, Environ: environ}); err != nil {
+		return err
+	}
+	if !exists(job.Python()) {
+		return fault.New("add `python` to its dependencies", "the environment has no Python")
+	}
+	return job.Adopt(ctx)
+}
+
+func (b builder) findConda(job *install.Job) (string, error) {
+	if b.Conda != "" {
+		return job.Program("conda", b.Conda)
+	}
+	// In a shell they are functions, and these variables name the programs.
+	for _, name := range []string{"micromamba", "mamba", "conda", job.Environ.Get("MAMBA_EXE"), job.Environ.Get("CONDA_EXE")} {
+		if conda, ok := job.Environ.Find(name); ok {
+			return conda, nil
+		}
+	}
+	return "", fault.New("install one (Miniforge has conda and mamba), and put it on PATH or name it with `--ship-conda`",
+		"found no micromamba, mamba or conda on PATH")
+}

@@ -1,0 +1,144 @@
+// Package install puts packages into one new environment, with uv or pip, and watches what they read.
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"sparkship/envpack"
+	"sparkship/envpack/build/cache"
+	"sparkship/envpack/build/inputs"
+	"sparkship/envpack/build/pipspec"
+	"sparkship/envpack/build/python"
+	"sparkship/envpack/build/tool"
+	"sparkship/envpack/internal/fault"
+)
+
+const mostCompilers = 8
+
+// Variables that would turn an installer to another environment, or change what it takes to be installed.
+var misleading = []string{
+	"VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "PYTHONPATH", "PYTHONHOME", "PYTHONOPTIMIZE", "PYTHONPYCACHEPREFIX",
+	"PYTHONSTARTUP", "PYTHONINSPECT", "PEX_*", "UV_PYTHON", "UV_SYSTEM_PYTHON", "UV_PROJECT", "UV_PROJECT_ENVIRONMENT",
+	"UV_WORKING_DIR*", "UV_FROZEN", "UV_LOCKED", "UV_DEV", "UV_NO_EDITABLE", "UV_NO_INSTALL_*", "UV_COMPILE_BYTECODE",
+	"UV_MANAGED_PYTHON", "UV_NO_MANAGED_PYTHON", "FORCE_COLOR", "CLICOLOR_FORCE",
+}
+
+// Job is one build in progress.
+type Job struct {
+	*cache.Site
+	Runner *tool.Runner
+	// Environ is what installers start with.
+	Environ tool.Environ
+	// Config holds the user's settings for pip.
+	Config pipspec.Config
+	// Interpreter describes the new environment, once there is one.
+	Interpreter python.Interpreter
+
+	cache   *cache.Cache
+	options envpack.Options
+	uv      string
+	// layered: the environment began with another's packages. shared: it sees some that lie outside it.
+	layered, shared bool
+	// inherited holds the distributions that were there before any installer ran.
+	inherited map[distribution]bool
+	// sources holds the local directories that installers may work in, and whether each may be editable.
+	sources map[string]source
+}
+
+// NewJob starts a build at site. uv names that program; "" means the one on PATH, if any.
+func NewJob(builds *cache.Cache, site *cache.Site, uv string, output io.Writer, options envpack.Options) (*Job, error) {
+	environ := tool.Environ(options.Environ).Without(misleading...).
+		With("PYTHONDONTWRITEBYTECODE", "1").With("GIT_TERMINAL_PROMPT", "0").With("NO_COLOR", "1").
+		With("CARGO_TARGET_DIR", filepath.Join(site.Scratch, "cargo"))
+	if unix.Access(environ.Get("HOME"), unix.W_OK) != nil {
+		environ = environ.WithDefault("XDG_CACHE_HOME", filepath.Join(site.Scratch, "cache")).
+			WithDefault("MAMBA_ROOT_PREFIX", filepath.Join(site.Scratch, "mamba")).
+			WithDefault("CONDA_PKGS_DIRS", filepath.Join(site.Scratch, "pkgs"))
+	}
+	j := &Job{
+		Site: site, Runner: &tool.Runner{Output: output, Log: options.Log}, Environ: environ,
+		Config: pipspec.LoadConfig(environ, ""), cache: builds, options: options, sources: map[string]source{},
+	}
+	var err error
+	if j.uv, _ = environ.Find("uv"); uv != "" {
+		j.uv, err = j.Program("uv", uv)
+	}
+	return j, err
+}
+
+// Program finds the program that the setting `--ship-NAME` gives.
+func (j *Job) Program(name, given string) (string, error) {
+	for _, candidate := range []string{given, given + "/bin/" + name, given + "/" + name} {
+		if path, ok := j.Environ.Find(candidate); ok {
+			return path, nil
+		}
+	}
+	return "", fault.New("give `--ship-"+name+"` the path of the program", "cannot find %s at `%s`", name, given)
+}
+
+// Python is the new environment's interpreter.
+func (j *Job) Python() string { return filepath.Join(j.Dir, "bin", "python") }
+
+// Finder looks for interpreters as a user in dir would.
+func (j *Job) Finder(dir string) python.Finder {
+	return python.Finder{Runner: j.Runner, Environ: j.Environ, Dir: dir}
+}
+
+// CreateVenv makes an empty venv on base.
+func (j *Job) CreateVenv(ctx context.Context, base python.Interpreter) error {
+	args := []string{base.Base, "-I", "-B", "-m", "venv", "--without-pip", j.Dir}
+	if j.shared {
+		args = append(args, "--system-site-packages")
+	}
+	if err := j.Runner.Run(ctx, tool.Command{Name: "python -m venv", Args: args, Environ: j.Environ}); err != nil {
+		return err
+	}
+	return j.Adopt(ctx)
+}
+
+// Adopt takes the environment that is now in Dir, with whatever it holds.
+func (j *Job) Adopt(ctx context.Context) (err error) {
+	if j.Interpreter, err = j.Finder(j.Scratch).Probe(ctx, j.Python()); err != nil {
+		return err
+	}
+	j.inherited = map[distribution]bool{}
+	for _, installed := range j.distributions() {
+		j.inherited[installed] = true
+	}
+	return j.Watch(ctx, inputs.Program, j.Interpreter.Base)
+}
+
+// WriteScratch writes a file for an installer to read, and returns its path.
+func (j *Job) WriteScratch(name, content string) (string, error) {
+	path := filepath.Join(j.Scratch, name)
+	return path, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
+}
+
+// Finish accounts for local sources that only the installer found, and compiles the environment's
+// bytecode, which a read-only copy could never do for itself.
+func (j *Job) Finish(ctx context.Context) error {
+	if err := j.reviewLocalInstalls(ctx); err != nil {
+		return err
+	}
+	workers := j.options.Workers
+	if workers <= 0 {
+		workers = min(runtime.GOMAXPROCS(0), mostCompilers)
+	}
+	err := j.Runner.Run(ctx, tool.Command{Quiet: true, Environ: j.Environ.Without("SOURCE_DATE_EPOCH"), Dir: j.Scratch, Args: []string{
+		j.Python(), "-I", "-B", "-W", "ignore", "-m", "compileall", "-qq", "-j", strconv.Itoa(workers),
+		"-x", `/python3[.\d]*/test/|/site-packages/pyspark/`, filepath.Join(j.Dir, "lib"),
+	}})
+	if _, failed := errors.AsType[*tool.Failure](err); failed || err == nil {
+		return nil // packages hold templates and Python 2 files, which nothing imports
+	}
+	return fmt.Errorf("compiling bytecode: %w", err)
+}

@@ -1,0 +1,56 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+
+	"sparkship/envpack"
+	"sparkship/envpack/build/inputs"
+	"sparkship/envpack/build/pipspec"
+)
+
+// Where installers put files in a venv.
+var installedDirs = []string{"bin", "lib", "lib64", "include", "share", "etc"}
+
+var seesSystemSite = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?im)^\s*include-system-site-packages\s*=\s*true`)
+})
+
+// CreateLayer makes a venv that has all that base has, so that installing into it never touches base.
+// A venv cannot see into another, so a venv's packages are copied. Any other base stays where it is.
+// fixed says that base is a build, which never changes.
+func (j *Job) CreateLayer(ctx context.Context, base envpack.Env, fixed bool) error {
+	interpreter, err := j.Finder(j.Scratch).Probe(ctx, base.Python)
+	if err != nil {
+		return err
+	}
+	venvConfig := filepath.Join(base.Prefix, "pyvenv.cfg")
+	settings, _ := inputs.ReadText(venvConfig)
+	j.layered, j.shared = true, base.Kind != envpack.Venv || seesSystemSite().MatchString(settings)
+	j.Config = pipspec.LoadConfig(j.Environ, base.Prefix)
+	if err := errors.Join(j.Watch(ctx, inputs.File, venvConfig), j.Watch(ctx, inputs.Program, base.Python),
+		j.Watch(ctx, inputs.Packages, interpreter.Sites...), j.CreateVenv(ctx, interpreter)); err != nil || base.Kind != envpack.Venv {
+		return err
+	}
+
+	for _, name := range installedDirs {
+		from := filepath.Join(base.Prefix, name)
+		if info, err := os.Lstat(from); err != nil || name == "lib64" && !info.IsDir() {
+			continue
+		}
+		if !fixed {
+			if err := j.Watch(ctx, inputs.Installed, from); err != nil {
+				return err
+			}
+		}
+		if err := CopyTree(ctx, from, filepath.Join(j.Dir, name), nil); err != nil {
+			return fmt.Errorf("copying the environment `%s`: %w", base.Prefix, err)
+		}
+	}
+	return errors.Join(j.RetargetScripts(), j.Adopt(ctx))
+}

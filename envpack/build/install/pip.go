@@ -1,0 +1,226 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sparkship/envpack/build/inputs"
+	"sparkship/envpack/build/pipspec"
+	"sparkship/envpack/build/tool"
+	"sparkship/envpack/internal/fault"
+)
+
+// Pip installs spec as `pip install` would. uv looks for its own settings in dir.
+func (j *Job) Pip(ctx context.Context, spec pipspec.Spec, dir string) error {
+	for _, value := range spec.Expanded {
+		j.Runner.Hide(value)
+	}
+	spec.Requirements = slices.Clone(spec.Requirements)
+	if err := j.watchSpec(ctx, &spec); err != nil {
+		return err
+	}
+	if err := j.standInForPinnedSpark(spec); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(spec.Requirements, pipspec.Requirement.Hashed) {
+		return j.installHashed(ctx, spec, dir)
+	}
+	if err := j.install(ctx, spec, dir); err != nil {
+		return err
+	}
+	if pin, needed := j.needsRealSpark(spec); needed {
+		spec.Constraints = append(slices.Clone(spec.Constraints), pin)
+		return errors.Join(j.RemoveSparkStandIn(), j.install(ctx, spec, dir))
+	}
+	return nil
+}
+
+// installHashed checks every hash, and then installs what cannot have one: exported locks hold both.
+func (j *Job) installHashed(ctx context.Context, spec pipspec.Spec, dir string) error {
+	hashed, rest := spec, spec
+	hashed.Requirements, rest.Requirements, rest.Constraints = nil, nil, nil
+	for _, requirement := range spec.Requirements {
+		if requirement.Path != "" && !pipspec.IsArchive(requirement.Path) || strings.HasPrefix(requirement.URL, "git+") {
+			rest.Requirements = append(rest.Requirements, requirement)
+		} else {
+			hashed.Requirements = append(hashed.Requirements, requirement)
+		}
+	}
+	hashed.Options = append(slices.Clone(spec.Options), pipspec.Option{Name: "require-hashes"})
+	rest.Options = append(slices.Clone(spec.Options), pipspec.Option{Name: "no-deps"})
+	if err := j.install(ctx, hashed, dir); err != nil || len(rest.Requirements) == 0 {
+		return err
+	}
+	return j.install(ctx, rest, dir)
+}
+
+// PipAlone installs a local directory or archive without its dependencies.
+func (j *Job) PipAlone(ctx context.Context, path string, editable bool) error {
+	return j.Pip(ctx, pipspec.Spec{
+		Requirements: []pipspec.Requirement{{Path: path, Editable: editable}}, Options: []pipspec.Option{{Name: "no-deps"}},
+	}, j.Scratch)
+}
+
+// watchSpec also turns the editable installs that cannot stay so into regular ones.
+func (j *Job) watchSpec(ctx context.Context, spec *pipspec.Spec) (err error) {
+	for i, requirement := range spec.Requirements {
+		if requirement.Path != "" {
+			if spec.Requirements[i].Editable, err = j.WatchLocal(ctx, requirement.Path, requirement.Editable); err != nil {
+				return err
+			}
+		}
+	}
+	files := strings.Fields(j.Config["constraint"] + " " + j.Config["requirement"] + " " + j.Config["build-constraint"])
+	for _, option := range spec.Options {
+		switch option.Name {
+		case "build-constraint", "requirements-from-script":
+			files = append(files, option.Value)
+		case "group":
+			files = append(files, option.Value[:strings.LastIndex(option.Value, ":")])
+		}
+	}
+	for _, file := range files {
+		if path, local := pipspec.LocalPath(file); local && filepath.IsAbs(path) {
+			err = errors.Join(err, j.Watch(ctx, inputs.File, path))
+		}
+	}
+	return errors.Join(err, j.WatchLinks(ctx, strings.Fields(j.Config.With(spec.Options)["find-links"])...))
+}
+
+// WatchLinks watches the places among links that are directories of wheels on this host.
+func (j *Job) WatchLinks(ctx context.Context, links ...string) error {
+	for _, link := range links {
+		if path, local := pipspec.LocalPath(link); local && filepath.IsAbs(path) && !strings.HasPrefix(path, j.Scratch) {
+			if err := j.Watch(ctx, inputs.Distributions, path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (j *Job) install(ctx context.Context, spec pipspec.Spec, dir string) error {
+	files, err := j.writeSpec(spec)
+	if err != nil {
+		return err
+	}
+	if args, ok := j.uvArguments(spec); ok {
+		err := j.uvPip(ctx, spec.Options, dir, append(files, args...))
+		if !tool.Said(err, "unexpected argument", "invalid value", "Couldn't parse requirement", "Unsupported") {
+			return err
+		}
+		j.options.Log.Debug().Msg("uv does not take this input; trying pip")
+	}
+	if err := j.runPip(ctx, spec, files); err != nil || !j.layered {
+		return err
+	}
+	// pip keeps an installed version even when it is told to install another file with the same number.
+	spec.Requirements = slices.DeleteFunc(slices.Clone(spec.Requirements), func(r pipspec.Requirement) bool {
+		return r.URL == "" && !strings.HasSuffix(r.Path, ".whl") || j.installedFrom(r)
+	})
+	if len(spec.Requirements) == 0 {
+		return nil
+	}
+	if files, err = j.writeSpec(spec); err != nil {
+		return err
+	}
+	return j.runPip(ctx, spec, append(files, "--force-reinstall", "--no-deps"))
+}
+
+// writeSpec returns the arguments that name the spec's requirements and constraints.
+func (j *Job) writeSpec(spec pipspec.Spec) (args []string, err error) {
+	for flag, name := range map[string]string{"-r": "requirements.txt", "-c": "constraints.txt"} {
+		requirements := spec.Requirements
+		if flag == "-c" {
+			if requirements = spec.Constraints; len(requirements) == 0 {
+				continue
+			}
+		}
+		var text strings.Builder
+		for _, requirement := range requirements {
+			text.WriteString(requirement.String() + "\n")
+		}
+		j.Runner.Learn(text.String())
+		path, err := j.WriteScratch(name, "\ufeff"+text.String()) // without the mark, pip would go by the locale
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, flag, pipspec.FileURL(path))
+	}
+	return args, nil
+}
+
+func (j *Job) runPip(ctx context.Context, spec pipspec.Spec, args []string) error {
+	pip, err := j.findPip(ctx)
+	if err != nil {
+		return err
+	}
+	config := j.Config
+	if spec.Has("isolated") {
+		config = pipspec.LoadConfig(j.Environ.Without("PIP_*", "HOME", "XDG_CONFIG_HOME"), "")
+	}
+	config = config.With(spec.Options)
+	for _, option := range spec.Options {
+		if role := option.Role(); role != pipspec.Index && role != pipspec.Transport && option.Name != "isolated" {
+			args = append(args, option.String())
+		}
+	}
+	if hasLocalSourceArchive(spec, config) {
+		args = append(args, "--no-cache-dir") // pip would find the wheel that it once built from the same path
+	}
+	environ := config.ForPip(j.Environ).Without("PIP_REQUIRE_V*").With("PYTHONNOUSERSITE", "1").
+		With("PIP_DISABLE_PIP_VERSION_CHECK", "1").With("PIP_NO_INPUT", "1").With("PIP_ROOT_USER_ACTION", "ignore").
+		With("PIP_PROGRESS_BAR", "off").WithDefault("PIP_USE_PEP517", "1")
+	if pip[0] != j.Python() {
+		environ = environ.Without("PYTHONNOUSERSITE") // that pip may itself be installed there
+	}
+	return j.Run(ctx, tool.Command{
+		Name: "pip install", Dir: j.Scratch, Environ: environ,
+		Args: slices.Concat(pip, []string{"install", "--no-compile", "--no-warn-script-location"}, args),
+	})
+}
+
+func hasLocalSourceArchive(spec pipspec.Spec, config pipspec.Config) bool {
+	var paths []string
+	for _, requirement := range spec.Requirements {
+		paths = append(paths, requirement.Path)
+	}
+	for link := range strings.FieldsSeq(config["find-links"]) {
+		if dir, local := pipspec.LocalPath(link); local {
+			paths = append(paths, tool.Glob(dir, "*")...)
+		}
+	}
+	return slices.ContainsFunc(paths, func(path string) bool { return pipspec.IsArchive(path) && !strings.HasSuffix(path, ".whl") })
+}
+
+// findPip returns a command that runs pip for the new environment. It borrows one if it can, so that pip is not shipped.
+func (j *Job) findPip(ctx context.Context) ([]string, error) {
+	own := []string{j.Python(), "-m", "pip"}
+	if j.Interpreter.Pip != "" {
+		return own, nil
+	}
+	if base, err := j.Finder(j.Scratch).Probe(ctx, j.Interpreter.Base); err == nil && base.Pip != "" {
+		// Run as a directory, pip puts its parent on sys.path, so the parent must hold nothing else.
+		link := filepath.Join(j.Scratch, "borrowed", "pip")
+		if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.RemoveAll(link), os.Symlink(base.Pip, link)); err != nil {
+			return nil, err
+		}
+		return []string{j.Python(), link}, nil
+	}
+	bootstrap := tool.Command{Args: []string{j.Python(), "-I", "-m", "ensurepip"}, Dir: j.Scratch, Environ: j.Environ, Quiet: true}
+	if j.Runner.Run(ctx, bootstrap) == nil {
+		j.Interpreter.Pip = filepath.Join(j.Interpreter.SitePackages, "pip")
+		return own, nil
+	}
+	for _, name := range []string{"pip3", "pip"} {
+		if program, ok := j.Environ.Find(name); ok {
+			return []string{program, "--python", j.Python()}, nil
+		}
+	}
+	return nil, errors.Join(ctx.Err(), fault.New("install pip for it (the package `python3-pip`), or install uv and put it on PATH or name it with `--ship-uv`",
+		"found no pip for `%s`", j.Interpreter.Base))
+}

@@ -1,0 +1,152 @@
+package pipspec
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sparkship/envpack/build/inputs"
+	"sparkship/envpack/build/tool"
+)
+
+// Config holds pip's settings by their options' long names. A list is separated by spaces.
+type Config map[string]string
+
+// LoadConfig reads the settings that `pip install` would have in the environment at prefix, which may be "".
+// It leaves out those that would install elsewhere.
+func LoadConfig(environ tool.Environ, prefix string) Config {
+	global, install := Config{}, Config{}
+	for _, path := range configFiles(environ, prefix) {
+		text, _ := inputs.ReadText(path) // pip too passes over a file that it cannot open
+		readINI(text, map[string]Config{"global": global, "install": install})
+	}
+	config := Config{}
+	for _, section := range []Config{global, install} {
+		for name, value := range section {
+			config.set(name, value)
+		}
+	}
+	for _, pair := range environ {
+		name, value, _ := strings.Cut(pair, "=")
+		if name, ok := strings.CutPrefix(name, "PIP_"); ok {
+			config.set(name, value)
+		}
+	}
+	delete(config, "config-file")
+	if links, ok := config["find-links"]; ok {
+		config["find-links"] = absoluteLinks(links, environ)
+	}
+	return config
+}
+
+func configFiles(environ tool.Environ, prefix string) []string {
+	named := environ.Get("PIP_CONFIG_FILE")
+	if named == os.DevNull {
+		return nil
+	}
+	var files []string
+	for _, dir := range filepath.SplitList(cmp.Or(environ.Get("XDG_CONFIG_DIRS"), "/etc/xdg")) {
+		files = append(files, filepath.Join(dir, "pip", "pip.conf"))
+	}
+	files = append(files, "/etc/pip.conf")
+	if home := environ.Get("HOME"); !exists(named) {
+		files = append(files, filepath.Join(home, ".pip", "pip.conf"),
+			filepath.Join(cmp.Or(environ.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "pip", "pip.conf"))
+	}
+	if prefix != "" {
+		files = append(files, filepath.Join(prefix, "pip.conf"))
+	}
+	return append(files, named)
+}
+
+// readINI reads the dialect of Python's configparser, in which an indented line continues a value.
+func readINI(text string, sections map[string]Config) {
+	var section Config
+	name, nameIndent := "", 0
+	for line := range strings.Lines(text) {
+		trimmed := strings.TrimSpace(line)
+		indent := len(line) - len(strings.TrimLeft(line, " \t"))
+		switch at := strings.IndexAny(trimmed, "=:"); {
+		case trimmed == "" || trimmed[0] == '#' || trimmed[0] == ';':
+		case name != "" && indent > nameIndent:
+			section[name] = strings.TrimSpace(section[name] + " " + trimmed)
+		case trimmed[0] == '[':
+			section, name = sections[strings.Trim(trimmed, "[]")], ""
+		case at > 0 && section != nil:
+			name, nameIndent = settingName(trimmed[:at]), indent
+			section[name] = strings.TrimSpace(trimmed[at+1:])
+		}
+	}
+}
+
+func settingName(name string) string {
+	info, _ := exactOption(strings.TrimPrefix(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "_", "-"), "--"))
+	return info.name
+}
+
+func (c Config) set(name, value string) {
+	if name = settingName(name); value != "" && (Option{Name: name}).Role() != Elsewhere {
+		c[name] = value
+	}
+}
+
+// absoluteLinks also drops local places that are missing, which pip passes over and uv fails on.
+func absoluteLinks(links string, environ tool.Environ) string {
+	var kept []string
+	for link := range strings.FieldsSeq(links) {
+		if path, local := LocalPath(link); local {
+			dir, _ := os.Getwd()
+			path, found := (&Reader{Environ: environ}).locate(path, exists, dir)
+			if !found {
+				continue
+			}
+			link = FileURL(path)
+		}
+		kept = append(kept, link)
+	}
+	return strings.Join(kept, " ")
+}
+
+// With returns the settings as the Index and Transport options among options change them.
+func (c Config) With(options []Option) Config {
+	changed := maps.Clone(c)
+	for _, option := range options {
+		switch role := option.Role(); {
+		case role != Index && role != Transport:
+		case option.Name == "no-index":
+			changed[option.Name] = "true"
+		case option.Name == "extra-index-url" || option.Name == "find-links" || option.Name == "trusted-host":
+			changed[option.Name] = strings.TrimSpace(changed[option.Name] + " " + option.Value)
+		default:
+			changed[option.Name] = option.Value
+		}
+	}
+	return changed
+}
+
+// On reports whether a switch is set.
+func (c Config) On(name string) bool {
+	return slices.Contains([]string{"1", "y", "yes", "t", "true", "on"}, strings.ToLower(c[name]))
+}
+
+// Resolves reports whether a setting other than the index changes what gets installed.
+func (c Config) Resolves() bool {
+	for name := range c {
+		if info, known := exactOption(name); known && info.role == Resolving {
+			return true
+		}
+	}
+	return false
+}
+
+// ForPip hands the settings to pip as variables, which, unlike arguments, other users cannot see.
+func (c Config) ForPip(environ tool.Environ) tool.Environ {
+	environ = environ.Without("PIP_*").With("PIP_CONFIG_FILE", os.DevNull)
+	for name, value := range c {
+		environ = environ.With("PIP_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_")), value)
+	}
+	return environ
+}

@@ -1,0 +1,91 @@
+package build
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"sparkship/envpack/build/install"
+	"sparkship/envpack/build/pyproject"
+	"sparkship/envpack/build/tool"
+	"sparkship/envpack/internal/fault"
+)
+
+func (b builder) installWithPoetry(ctx context.Context, job *install.Job, project pyproject.Project) error {
+	poetry, err := b.findPoetry(job, project)
+	if err != nil {
+		return err
+	}
+	dir, lockPath := project.Dir, project.File("poetry.lock")
+	args := []string{poetry, "install", "--no-interaction", "--no-ansi", "--only", "main"}
+	editable, err := job.WatchLocal(ctx, project.Dir, true)
+	if err != nil {
+		return err
+	}
+	if !editable || !exists(lockPath) {
+		args = append(args, "--no-root")
+	}
+	if exists(lockPath) {
+		var lock pyproject.Table
+		if lock, err = readLock(ctx, job, lockPath); err == nil {
+			err = job.StandInForSpark(lockedSpark(lock.Tables("package")))
+		}
+	} else {
+		dir, err = shadowProject(ctx, job, project)
+	}
+	if err != nil {
+		return err
+	}
+	// With its own list of environments out of sight, Poetry can only use the active one.
+	environ := job.Transport(job.Config).With("VIRTUAL_ENV", job.Dir).With("POETRY_VIRTUALENVS_PATH", filepath.Join(job.Scratch, "poetry")).
+		With("PATH", filepath.Dir(job.Python())+string(filepath.ListSeparator)+job.Environ.Get("PATH"))
+	err = job.Run(ctx, tool.Command{Name: "poetry install", Args: args, Dir: dir, Environ: environ})
+	if tool.Said(err, "changed significantly", "not consistent with pyproject.toml") {
+		return staleLock(lockPath, "poetry lock", err)
+	}
+	return err
+}
+
+func (b builder) findPoetry(job *install.Job, project pyproject.Project) (string, error) {
+	if b.Poetry != "" {
+		return job.Program("poetry", b.Poetry)
+	}
+	if poetry, ok := job.Environ.Find("poetry"); ok {
+		return poetry, nil
+	}
+	return "", fault.New("install it (`pipx install poetry`), and put it on PATH or name it with `--ship-poetry`",
+		"`%s` needs Poetry, which is not on PATH", project.Dir)
+}
+
+// shadowProject declares the same dependencies in a directory of ours, so that Poetry writes its lock there.
+func shadowProject(ctx context.Context, job *install.Job, project pyproject.Project) (string, error) {
+	table, err := pyproject.ReadTable(project.File(pyproject.FileName))
+	if err != nil {
+		return "", err
+	}
+	for _, settings := range append(table.Tables("tool", "poetry"), table.Tables("project")...) {
+		for _, key := range []string{"readme", "license", "license-files", "packages", "include", "build", "group", "dev-dependencies"} {
+			delete(settings, key)
+		}
+		makePathsAbsolute(settings, project)
+	}
+	delete(table, "dependency-groups")
+	text, err := toml.Marshal(table)
+	if err != nil {
+		return "", err
+	}
+	path, err := job.WriteScratch("project/"+pyproject.FileName, string(text))
+	if err == nil && project.Holds("poetry.toml") {
+		err = install.CopyTree(ctx, project.File("poetry.toml"), filepath.Join(filepath.Dir(path), "poetry.toml"), nil)
+	}
+	return filepath.Dir(path), err
+}
+
+func makePathsAbsolute(table pyproject.Table, project pyproject.Project) {
+	table.Walk(func(inner pyproject.Table) {
+		if path := inner.String("path"); path != "" {
+			inner["path"] = project.Absolute(path)
+		}
+	})
+}

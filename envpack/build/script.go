@@ -1,0 +1,70 @@
+package build
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"sparkship/envpack/build/install"
+	"sparkship/envpack/build/pyproject"
+	"sparkship/envpack/internal/fault"
+)
+
+// HasInlineMetadata reports whether a script declares its dependencies as PEP 723 describes.
+// A script that cannot be read has none: that error is Spark's to report.
+func HasInlineMetadata(script string) (bool, error) {
+	_, found, err := pyproject.InlineBlock(script)
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return false, nil
+	}
+	return found, err
+}
+
+// fromScript keys on the metadata alone, so that an edit to the script's code needs no build.
+func (b builder) fromScript(path string) (recipe, error) {
+	metadata, err := pyproject.InlineMetadata(path)
+	if err != nil {
+		return recipe{}, err
+	}
+	if metadata == nil {
+		return recipe{}, fault.New(sourceHint, "the script `%s` has no inline metadata", path)
+	}
+	dependencies := metadata.Strings("dependencies")
+	if list, isList := metadata.Get("dependencies").([]any); metadata.Has("dependencies") && (!isList || len(list) != len(dependencies)) {
+		return recipe{}, fault.New("write it as in `dependencies = [\"pandas\"]`", "`dependencies` in `%s` is not a list of strings", path)
+	}
+	dir := filepath.Dir(path)
+	reader := b.readerIn(dir)
+	if err := reader.Lines(dependencies, path); err != nil {
+		return recipe{}, err
+	}
+	// A script stands alone, so a version pinned around it yields to its own.
+	interpreter := b.chooseIn(dir)
+	interpreter.optional = b.Python == ""
+	need := requiresPython(metadata.String("requires-python"), path)
+	key := append([]string{"script", interpreter.key(), need.Specifier, uvSettings(dir)}, reader.Key()...)
+
+	lock := path + ".lock"
+	locked, forUV := exists(lock), metadata.Has("tool", "uv")
+	if locked || forUV {
+		key = append(key, path, fmt.Sprint(locked, metadata.Get("tool", "uv")))
+	}
+	return recipe{what: path, key: key, make: func(ctx context.Context, job *install.Job) error {
+		if err := interpreter.createVenv(ctx, job, need); err != nil {
+			return err
+		}
+		if !locked && !forUV {
+			return job.Pip(ctx, reader.Spec, dir)
+		}
+		project := pyproject.Project{Dir: dir, Table: pyproject.Table{"tool": metadata["tool"], "project": map[string]any(metadata)}}
+		if err := errors.Join(job.NeedUV(path), job.WatchDependencies(ctx, project)); err != nil {
+			return err
+		}
+		if locked {
+			return syncLock(ctx, job, project, project, lock, []string{"--script", path})
+		}
+		return job.UVSync(ctx, dir, "--script", path)
+	}}, nil
+}

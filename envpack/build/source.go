@@ -1,0 +1,169 @@
+package build
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sparkship/envpack/build/pyproject"
+	"sparkship/envpack/build/tool"
+	"sparkship/envpack/internal/fault"
+)
+
+const sourceHint = "give `--ship-env` an environment, a requirements file, a project, a lock, an `environment.yml`, a pex or a packed archive"
+
+type kind int
+
+const (
+	unknown kind = iota
+	requirementsFile
+	projectFile
+	uvLock
+	poetryLock
+	pylock
+	condaFile
+	script
+	pex
+	packed
+	// foreign is the file of a tool that sparkship does not run.
+	foreign
+)
+
+// IsSource reports whether path is something that Ensure takes, rather than a ready environment.
+func IsSource(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil {
+		return kindByName(path) != unknown // Ensure says that it is missing
+	}
+	if !info.IsDir() {
+		return kindByName(path) != unknown || info.Mode()&0o111 == 0 || kindByContent(path) != unknown
+	}
+	if exists(filepath.Join(path, "pyvenv.cfg")) || exists(filepath.Join(path, "conda-meta")) || tool.IsProgram(filepath.Join(path, "bin", "python3")) {
+		return false
+	}
+	_, hasVenv := onlyVenv(path)
+	return hasVenv || specIn(path) != ""
+}
+
+// onlyVenv finds the `.venv` of a directory that has nothing to build from.
+func onlyVenv(dir string) (string, bool) {
+	venv := filepath.Join(dir, ".venv")
+	return venv, dir != "" && exists(filepath.Join(venv, "pyvenv.cfg")) && specIn(dir) == ""
+}
+
+func kindByName(path string) kind {
+	name := strings.ToLower(filepath.Base(path))
+	switch suffix := filepath.Ext(name); {
+	case name == "setup.py" || name == "setup.cfg" || name == pyproject.FileName:
+		return projectFile
+	case name == "uv.lock":
+		return uvLock
+	case name == "poetry.lock":
+		return poetryLock
+	case strings.HasPrefix(name, "pylock.") && suffix == ".toml":
+		return pylock
+	case slices.Contains([]string{"pipfile", "pipfile.lock", "pdm.lock", "pixi.toml", "pixi.lock", "conda-lock.yml"}, name):
+		return foreign
+	case slices.Contains([]string{".txt", ".in", ".pip"}, suffix) || strings.HasPrefix(name, "requirements") && suffix == ".lock":
+		return requirementsFile
+	case suffix == ".yml" || suffix == ".yaml":
+		return condaFile
+	case suffix == ".py":
+		return script
+	case suffix == ".pex":
+		return pex
+	case slices.Contains([]string{".zip", ".tar", ".tgz", ".gz", ".zst", ".bz2", ".tbz2", ".xz", ".txz"}, suffix):
+		return packed
+	}
+	return unknown
+}
+
+// kindByContent knows a pex and a script under any name.
+func kindByContent(path string) kind {
+	switch head := readHead(path); {
+	case !bytes.HasPrefix(head, []byte("#")):
+	case isPex(path):
+		return pex
+	case bytes.Contains(head, []byte("# /// script")):
+		return script
+	}
+	return unknown
+}
+
+// readHead returns the start of a file, or nothing if it cannot be read.
+func readHead(path string) []byte {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	head, _ := io.ReadAll(io.LimitReader(file, 4096))
+	return head
+}
+
+// specIn picks the file that says most exactly what a directory needs, or "".
+func specIn(dir string) string {
+	project, err := pyproject.Load(dir)
+	switch {
+	case isPex(dir):
+		return dir
+	case err != nil || project.Declared():
+		return project.File(pyproject.FileName)
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, name := range []string{"pylock.toml", "environment.yml", "environment.yaml", "requirements.txt", "pipfile", "pixi.toml"} {
+		if i := slices.IndexFunc(entries, func(entry os.DirEntry) bool { return strings.EqualFold(entry.Name(), name) }); i >= 0 {
+			return filepath.Join(dir, entries[i].Name())
+		}
+	}
+	return ""
+}
+
+func (b builder) recipeFor(ctx context.Context, path string) (recipe, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return recipe{}, fault.New(sourceHint, "cannot read `%s`: %w", path, errors.Unwrap(err))
+	}
+	if info.IsDir() {
+		switch spec := specIn(path); spec {
+		case "":
+			return recipe{}, fault.New(sourceHint, "`%s` has no `pyproject.toml`, `setup.py`, `requirements.txt` or `environment.yml`", path)
+		case path:
+			return b.fromPex(ctx, path)
+		default:
+			path = spec
+		}
+	}
+	sourceKind := kindByName(path)
+	if sourceKind == unknown {
+		sourceKind = kindByContent(path)
+	}
+	switch sourceKind {
+	case requirementsFile:
+		return b.fromRequirements(path)
+	case projectFile, uvLock, poetryLock:
+		return b.fromProject(path, sourceKind)
+	case pylock:
+		return b.fromPylock(path, nil), nil
+	case condaFile:
+		return b.fromCondaFile(path)
+	case script:
+		return b.fromScript(path)
+	case pex:
+		return b.fromPex(ctx, path)
+	case foreign:
+		return recipe{}, fault.New("export it as `requirements.txt`, `pylock.toml` or `environment.yml`, or name the environment that its tool has made",
+			"sparkship cannot build from `%s`", path)
+	}
+	return b.fromArchive(ctx, path)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
