@@ -1,0 +1,120 @@
+package envpack
+
+import (
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sparkship/envpack/internal/statcache"
+	"sparkship/envpack/internal/tree"
+)
+
+// Changes says how a bundle differs from the one last remembered.
+type Changes struct {
+	// Previous is the environment archive's digest at that time.
+	Previous Digest
+	// Packages holds lines such as "numpy 1.26.4 -> 2.0.0", "six 1.17.0 added" and "six 1.17.0 removed".
+	// Files names what was added, removed or changed, in either archive.
+	Packages, Files []string
+}
+
+// memory follows a line that holds its format and the digests, so that Remember need read no further.
+type memory struct{ Packages, Files map[string]string }
+
+const memoryFormat = "sparkship bundle 1 "
+
+func (b *Bundle) memoryPath() string {
+	return statcache.Path(b.options.cache("submitted"), b.source.Prefix)
+}
+
+func (b *Bundle) memoryHeader() string {
+	var code Digest
+	if b.Code != nil {
+		code = b.Code.digest
+	}
+	return fmt.Sprintf("%s%s %s\n", memoryFormat, b.Env.digest, code)
+}
+
+func (b *Bundle) memory() memory {
+	m := memory{map[string]string{}, manifest(b.allEntries())}
+	for _, found := range b.distributions() {
+		m.Packages[found.Name] = found.Version
+	}
+	return m
+}
+
+// Remember records the bundle for Changes. It is nearly free when nothing has changed.
+func (b *Bundle) Remember() error {
+	header := b.memoryHeader()
+	if file, err := os.Open(b.memoryPath()); err == nil {
+		defer file.Close()
+		if kept, _ := io.ReadAll(io.LimitReader(file, int64(len(header)))); string(kept) == header {
+			return nil
+		}
+	}
+	body, err := json.Marshal(b.memory())
+	if err == nil {
+		statcache.Trim(filepath.Dir(b.memoryPath()))
+		err = statcache.WriteFile(b.memoryPath(), []byte(header), body)
+	}
+	if err != nil {
+		return fmt.Errorf("remembering the environment: %w", err)
+	}
+	return nil
+}
+
+// Changes compares the bundle with the last one remembered for this environment, and reports whether there was one.
+func (b *Bundle) Changes() (changes Changes, found bool) {
+	kept, _ := os.ReadFile(b.memoryPath())
+	header, body, _ := strings.Cut(string(kept), "\n")
+	digests, ours := strings.CutPrefix(header, memoryFormat)
+	previous, _ := hex.DecodeString(digests) // up to the space
+	var was memory
+	if !ours || copy(changes.Previous[:], previous) != len(changes.Previous) || json.Unmarshal([]byte(body), &was) != nil {
+		return Changes{}, false
+	}
+	now := b.memory()
+	for _, name := range differing(was.Packages, now.Packages) {
+		switch before, after := was.Packages[name], now.Packages[name]; {
+		case before == "":
+			changes.Packages = append(changes.Packages, name+" "+after+" added")
+		case after == "":
+			changes.Packages = append(changes.Packages, name+" "+before+" removed")
+		default:
+			changes.Packages = append(changes.Packages, name+" "+before+" -> "+after)
+		}
+	}
+	for _, name := range differing(was.Files, now.Files) {
+		if was.Files[name] != directoryMark && now.Files[name] != directoryMark {
+			changes.Files = append(changes.Files, strings.Replace(name, mergedCode, CodeAlias, 1))
+		}
+	}
+	return changes, true
+}
+
+const directoryMark = "d"
+
+// manifest maps each name to a short text that changes when the entry does.
+func manifest(entries []*tree.Entry) map[string]string {
+	marks := make(map[string]string, len(entries))
+	for _, e := range entries {
+		marks[e.Name] = directoryMark
+		if e.Kind != tree.Dir {
+			marks[e.Name] = fmt.Sprintf("%x %t %s", e.Hash[:12], e.Exec, e.Target)
+		}
+	}
+	return marks
+}
+
+func differing(a, b map[string]string) []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	names = slices.DeleteFunc(names, func(name string) bool { return a[name] == b[name] })
+	slices.Sort(names)
+	return slices.Compact(names)
+}

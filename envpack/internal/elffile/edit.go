@@ -1,0 +1,160 @@
+package elffile
+
+import (
+	"bytes"
+	"cmp"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+)
+
+// The largest page size of the machines that we run on.
+const pageSize = 64 << 10
+
+type patch struct {
+	offset uint64
+	data   []byte
+}
+
+// SetRPath streams a copy of the file whose only search path is the DT_RPATH rpath, or that has none if rpath is "".
+// Libraries that it names by absolute path become plain names, if they are among byName.
+func SetRPath(source *io.SectionReader, rpath string, byName []string) (io.Reader, error) {
+	f, err := parse(source)
+	if err != nil {
+		return nil, err
+	}
+	if f.dynamicAt < 0 {
+		return nil, errors.New("it is not dynamically linked")
+	}
+	var dynamic []elf.Dyn64
+	for _, entry := range f.dynamic {
+		switch elf.DynTag(entry.Tag) {
+		case elf.DT_RPATH, elf.DT_RUNPATH:
+			continue
+		case elf.DT_NEEDED:
+			name, err := f.text(entry.Val)
+			if err != nil {
+				return nil, err
+			}
+			if slices.Contains(byName, name) {
+				entry.Val += uint64(strings.LastIndexByte(name, '/') + 1)
+			}
+		}
+		dynamic = append(dynamic, entry)
+	}
+	if rpath != "" {
+		index, ok := f.searchPath()
+		if old, _ := f.text(index); !ok || old != rpath {
+			return f.grow(dynamic, rpath)
+		}
+		dynamic = append(dynamic, elf.Dyn64{Tag: int64(elf.DT_RPATH), Val: index})
+	}
+	dynamic = append(dynamic, make([]elf.Dyn64, len(f.dynamic)+1-len(dynamic))...)
+	return f.patched([]patch{{f.programs[f.dynamicAt].Off, encode(dynamic)}})
+}
+
+// grow appends a segment with a new dynamic array and a longer copy of the string table. Nothing else
+// moves, so it needs no slack in the file: only a program header that the program can do without.
+func (f *file) grow(dynamic []elf.Dyn64, rpath string) (io.Reader, error) {
+	spare := f.find(elf.PT_NOTE)
+	if spare < 0 {
+		spare = f.find(elf.PT_GNU_RELRO)
+	}
+	if spare < 0 {
+		return nil, errors.New("it has no spare ELF program header for a library search path")
+	}
+	oldTable, _ := f.value(elf.DT_STRTAB)
+	oldSize, _ := f.value(elf.DT_STRSZ)
+	oldOffset, err := f.offsetOf(oldTable)
+	if err != nil || oldSize == 0 || !f.holds(oldOffset, oldSize) {
+		return nil, errDamaged
+	}
+	var end uint64
+	for _, program := range f.programs {
+		if elf.ProgType(program.Type) == elf.PT_LOAD {
+			if program.Vaddr >= 1<<47 || program.Memsz >= 1<<47 || !f.holds(program.Off, program.Filesz) {
+				return nil, errDamaged
+			}
+			end = max(end, program.Vaddr+program.Memsz)
+		}
+	}
+
+	dynamic = append(dynamic, elf.Dyn64{Tag: int64(elf.DT_RPATH), Val: oldSize}, elf.Dyn64{})
+	array := place{offset: roundUp(uint64(f.Size()), 16), size: uint64(binary.Size(dynamic))}
+	array.address = roundUp(end, pageSize) + array.offset%pageSize
+	table := place{array.offset + array.size, array.address + array.size, oldSize + uint64(len(rpath)) + 1}
+	for i, entry := range dynamic {
+		switch elf.DynTag(entry.Tag) {
+		case elf.DT_STRTAB:
+			dynamic[i].Val = table.address
+		case elf.DT_STRSZ:
+			dynamic[i].Val = table.size
+		}
+	}
+
+	programs := slices.Clone(f.programs)
+	programs[f.dynamicAt] = array.segment(elf.PT_DYNAMIC, 8)
+	// Loadable segments must be listed in the order of their addresses, so the new one goes last.
+	whole := place{array.offset, array.address, array.size + table.size}
+	programs = append(slices.Delete(programs, spare, spare+1), whole.segment(elf.PT_LOAD, 4<<10))
+	if elf.Machine(f.header.Machine) != elf.EM_X86_64 {
+		programs[len(programs)-1].Align = pageSize
+	}
+	body, err := f.patched(append(f.moveSections(array, table), patch{f.header.Phoff, encode(programs)}))
+	if err != nil {
+		return nil, err
+	}
+	padding := make([]byte, array.offset-uint64(f.Size()))
+	return io.MultiReader(body, bytes.NewReader(append(padding, encode(dynamic)...)),
+		f.slice(oldOffset, oldSize), strings.NewReader(rpath+"\x00")), nil
+}
+
+type place struct{ offset, address, size uint64 }
+
+func (p place) segment(kind elf.ProgType, align uint64) elf.Prog64 {
+	return elf.Prog64{
+		Type: uint32(kind), Flags: uint32(elf.PF_R | elf.PF_W),
+		Off: p.offset, Vaddr: p.address, Paddr: p.address, Filesz: p.size, Memsz: p.size, Align: align,
+	}
+}
+
+// moveSections keeps readelf and debuggers in step. The loader reads no sections, so a file without them is fine.
+func (f *file) moveSections(array, table place) []patch {
+	sections := make([]elf.Section64, f.header.Shnum)
+	if int(f.header.Shentsize) != binary.Size(elf.Section64{}) || f.read(f.header.Shoff, sections) != nil {
+		return nil
+	}
+	for i, section := range sections {
+		if elf.SectionType(section.Type) == elf.SHT_DYNAMIC && int(section.Link) < len(sections) {
+			sections[i].Off, sections[i].Addr, sections[i].Size = array.offset, array.address, array.size
+			names := &sections[section.Link]
+			names.Off, names.Addr, names.Size = table.offset, table.address, table.size
+			return []patch{{f.header.Shoff, encode(sections)}}
+		}
+	}
+	return nil
+}
+
+func (f *file) patched(patches []patch) (io.Reader, error) {
+	slices.SortFunc(patches, func(a, b patch) int { return cmp.Compare(a.offset, b.offset) })
+	at := uint64(binary.Size(f.header))
+	pieces := []io.Reader{f.slice(0, at)}
+	for _, p := range patches {
+		if p.offset < at || !f.holds(p.offset, uint64(len(p.data))) {
+			return nil, errDamaged
+		}
+		pieces = append(pieces, f.slice(at, p.offset-at), bytes.NewReader(p.data))
+		at = p.offset + uint64(len(p.data))
+	}
+	return io.MultiReader(append(pieces, f.slice(at, uint64(f.Size())-at))...), nil
+}
+
+func encode(value any) []byte {
+	data, _ := binary.Append(nil, binary.LittleEndian, value) // fails only on types of no fixed size
+	return data
+}
+
+func roundUp(n, unit uint64) uint64 { return (n + unit - 1) / unit * unit }

@@ -1,0 +1,158 @@
+"""sparkship's start-up hook: makes an unpacked environment behave as it did where it was packed.
+
+It runs in every process, so it imports next to nothing, and it never writes to stdout, which is Spark's channel.
+"""
+
+import os
+import site
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import List
+
+# Read by sparkship when it packs an unpacked archive again.
+SITES = []  # type: List[str]
+VARIABLES = []  # type: List[str]
+
+ENV_ALIAS, CODE_ALIAS = "sparkship_env", "sparkship_code"
+CA_BUNDLES = (
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+)
+
+_SITE = os.path.dirname(os.path.abspath(__file__))
+_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(_SITE)))
+_started = False
+
+
+def start(**layout: "List[bytes]") -> None:
+    global _started
+    if _started:  # a venv's .pth files run twice
+        return
+    _started = True
+    written = {name: [os.fsdecode(value) for value in values] for name, values in layout.items()}
+    root = _root()
+    needs_code = any(path.startswith("@CODE@") for path in written["first"] + written["last"])
+    code = _find_code(root) if needs_code else ""
+    _apply_job()
+    _ensure_home(root)
+    _ensure_user()
+
+    def expand(name: str) -> "List[str]":
+        home = os.environ.get("HOME", "")
+        return [v.replace("@ENV@", root).replace("@CODE@", code).replace("@HOME@", home) for v in written[name]]
+
+    for pair in expand("variables"):
+        name, _, value = pair.partition("=")
+        os.environ.setdefault(name, value)
+    VARIABLES.extend(written["variables"])
+    _ensure_certificates(expand("certificates"))
+    _set_programs(expand("programs"), expand("spare_programs"))
+    _set_path(expand("first"), expand("last"))
+    for directory in expand("sites"):
+        SITES.append(directory)
+        site.addsitedir(directory)
+
+
+def _root() -> str:
+    """Prefers the name that the interpreter was started by: the alias, rather than where that link leads."""
+    called = os.path.dirname(os.path.dirname(os.path.abspath(sys.executable or "/")))
+    return called if called == _ROOT or os.path.realpath(called) == os.path.realpath(_ROOT) else _ROOT
+
+
+def _find_code(root: str) -> str:
+    candidates = [os.path.join(root, ".sparkship", "code"), os.path.join(os.path.dirname(root), CODE_ALIAS)]
+    # For a process that was started by the real path of the interpreter.
+    for container in (os.path.dirname(os.environ.get("SPARKSHIP_CODE_ROOT", "")), os.curdir):
+        if os.path.realpath(os.path.join(container, ENV_ALIAS)) == os.path.realpath(root):
+            candidates.append(os.path.join(container, CODE_ALIAS))
+    for code in candidates:
+        if os.path.exists(os.path.join(code, ".sparkship", "format")):
+            os.environ["SPARKSHIP_CODE_ROOT"] = os.path.abspath(code)
+            return os.path.abspath(code)
+    # Going on could import other code of the same name, and `site` would swallow an exception.
+    message = "sparkship: this environment needs its code archive, which is not unpacked at `%s`\n" % candidates[1]
+    os.write(2, os.fsencode(message))
+    os._exit(125)
+
+
+def _apply_job() -> None:
+    job = os.environ.pop("SPARKSHIP_JOB", "")
+    if not job:
+        return
+    import binascii
+
+    records = os.fsdecode(binascii.a2b_base64(job)).split("\0")
+    leaked = {os.path.normpath(record[1:]) for record in records if record.startswith("P/")}
+    inherited = os.environ.get("PYTHONPATH", "").split(":")
+    dropped = leaked.intersection(os.path.normpath(path) for path in inherited)
+    if dropped:
+        sys.path[:] = [path for path in sys.path if os.path.normpath(path) not in dropped]
+        os.environ["PYTHONPATH"] = ":".join(path for path in inherited if os.path.normpath(path) not in dropped)
+    for record in records:
+        if record.startswith("E"):
+            name, _, value = record[1:].partition("=")
+            os.environ[name] = value
+            if name == "HOME":
+                os.environ["SPARKSHIP_CHOSEN_HOME"] = value
+
+
+def _ensure_home(root: str) -> None:
+    home = os.environ.get("HOME", "")
+    if home and (os.access(home, os.W_OK) or home == os.environ.get("SPARKSHIP_CHOSEN_HOME")):
+        return
+    # YARN removes the container's directory afterwards.
+    parents = [os.path.dirname(root)] if os.path.basename(root) == ENV_ALIAS else []
+    for parent in parents + [os.environ.get("TMPDIR", "/tmp"), "/tmp", "/var/tmp", "/dev/shm"]:
+        home = os.path.join(parent, ".sparkship-home-%d" % os.geteuid())
+        try:
+            os.makedirs(home, 0o700, exist_ok=True)
+            if os.lstat(home).st_uid == os.geteuid() and os.access(home, os.W_OK):
+                os.environ["HOME"] = os.path.abspath(home)
+                return
+        except OSError:
+            continue
+
+
+def _ensure_user() -> None:
+    if any(os.environ.get(name) for name in ("LOGNAME", "USER", "LNAME", "USERNAME")):
+        return
+    import pwd
+
+    try:
+        os.environ["USER"] = pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        os.environ["USER"] = "user%d" % os.getuid()
+
+
+def _ensure_certificates(shipped: "List[str]") -> None:
+    """The node's own bundle comes first, since it knows the company's authorities."""
+    if "SSL_CERT_FILE" not in os.environ and "SSL_CERT_DIR" not in os.environ:
+        for bundle in list(CA_BUNDLES) + shipped:
+            if os.access(bundle, os.R_OK):
+                os.environ["SSL_CERT_FILE"] = bundle
+                return
+
+
+def _set_programs(first: "List[str]", spare: "List[str]") -> None:
+    path = (os.environ.get("PATH") or "/usr/local/bin:/usr/bin:/bin").split(":")
+    os.environ["PATH"] = ":".join([d for d in first if d not in path] + path + [d for d in spare if d not in path])
+
+
+def _set_path(first: "List[str]", last: "List[str]") -> None:
+    """Puts `first` between Spark's entries and the standard library, and `last` in place of our site directory."""
+    unwanted = set(first + last + [_SITE])
+    position = sys.path.index(_SITE) if _SITE in sys.path else len(sys.path)
+    before, after = sys.path[:position], sys.path[position:]
+    stdlib = os.path.dirname(os.__file__)
+    start = before.index(stdlib) if stdlib in before else 0
+    if start and os.path.basename(before[start - 1]).startswith("python3"):
+        start -= 1  # the standard library's zip
+    # A conda interpreter has already added the node's own user site.
+    users = site.USER_SITE if site.ENABLE_USER_SITE and os.path.realpath(sys.prefix) == os.path.realpath(_ROOT) else ""
+    end = before.index(users, start) if users and users in before[start:] else len(before)
+    sys.path[:] = before[:start] + first + [p for p in before[start:end] if p not in unwanted] + last
+    sys.path += [p for p in after if p not in unwanted]

@@ -1,0 +1,45 @@
+package native
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"sparkship/envpack/internal/elffile"
+	"sparkship/envpack/internal/fault"
+)
+
+type need struct{ source, glibc string }
+
+// Glibc returns the oldest glibc that all the linked files run on.
+func (l *Linker) Glibc() string {
+	newest := ""
+	for _, n := range l.needs {
+		if n.glibc != newest && elffile.CompareVersions(n.glibc, newest) > 0 {
+			newest = n.glibc
+		}
+	}
+	return newest
+}
+
+// RequireGlibc refuses files that need a newer glibc than the nodes have.
+func (l *Linker) RequireGlibc(node string) error {
+	const shown = 8
+	if !elffile.IsVersion(node) {
+		return fault.New("give the version that `ldd --version` prints on a node, such as `2.28`", "`--ship-node-glibc` is not a version: `%s`", node)
+	}
+	over := slices.DeleteFunc(slices.Clone(l.needs), func(n need) bool { return elffile.CompareVersions(n.glibc, node) <= 0 })
+	if len(over) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(over, func(a, b need) int { return elffile.CompareVersions(b.glibc, a.glibc) })
+	var files []string
+	for _, n := range over[:min(shown, len(over))] {
+		files = append(files, fmt.Sprintf("`%s` (%s)", n.source, n.glibc))
+	}
+	if len(over) > shown {
+		files = append(files, fmt.Sprintf("and %d more", len(over)-shown))
+	}
+	return fault.New("build the environment on a conda-forge Python, which runs on glibc 2.17, or leave out files that the job does not load with `--ship-exclude`",
+		"the environment needs glibc %s and the nodes have %s: %s", over[0].glibc, node, strings.Join(files, ", "))
+}

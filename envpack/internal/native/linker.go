@@ -1,0 +1,148 @@
+// Package native bundles the shared libraries that an archive's ELF files need beyond glibc.
+//
+// They go into one directory, which the interpreter's DT_RPATH names. Unlike DT_RUNPATH, that serves every
+// module loaded later, and unlike LD_LIBRARY_PATH it reaches no other program.
+package native
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"sparkship/envpack/internal/fault"
+	"sparkship/envpack/internal/statcache"
+	"sparkship/envpack/internal/tree"
+)
+
+// Linker completes an environment archive, and then its code archive.
+type Linker struct {
+	env         *tree.Tree
+	libDir      string
+	interpreter object
+	libraryPath []string
+	host        *host
+	needs       []need
+}
+
+// NewLinker takes the interpreter's name in env, and this host's LD_LIBRARY_PATH.
+func NewLinker(ctx context.Context, env *tree.Tree, interpreter string, libraryPath []string) (*Linker, error) {
+	entry := env.Get(interpreter)
+	if entry == nil || entry.Kind != tree.File {
+		return nil, fault.New("narrow `--ship-exclude`", "the interpreter `%s` is left out of the archive", interpreter)
+	}
+	python, err := describe(ctx, env.Cache, entry)
+	if err != nil {
+		return nil, err
+	}
+	if python.Machine == 0 {
+		return nil, fault.New("use a CPython built for 64-bit Linux", "the interpreter `%s` is not a 64-bit ELF program", entry.Source.Path)
+	}
+	return &Linker{
+		env: env, libDir: path.Join(path.Dir(interpreter), "../lib"), interpreter: python,
+		libraryPath: slices.DeleteFunc(slices.Clone(libraryPath), func(dir string) bool { return !path.IsAbs(dir) }),
+		host:        newHost(python.Machine),
+	}, nil
+}
+
+// Arch is the CPU architecture that the archives run on.
+func (l *Linker) Arch() string { return Arch(l.interpreter.Machine) }
+
+// pass completes one archive.
+type pass struct {
+	*Linker
+	tree  *tree.Tree
+	dir   string // where its libraries go
+	queue []object
+}
+
+// CompleteEnv bundles libraries for the environment archive.
+func (l *Linker) CompleteEnv(ctx context.Context) error {
+	return (&pass{Linker: l, tree: l.env, dir: l.libDir, queue: []object{l.interpreter}}).run(ctx)
+}
+
+// CompleteCode gives the code archive the libraries that only it needs, so that the environment does not depend on it.
+func (l *Linker) CompleteCode(ctx context.Context, code *tree.Tree) error {
+	return (&pass{Linker: l, tree: code, dir: "lib"}).run(ctx)
+}
+
+func (p *pass) run(ctx context.Context) error {
+	for e := range p.tree.All() {
+		// A compiler's sysroot holds a glibc to link against, which nothing loads.
+		if e.Source.Class != statcache.ELF || e == p.interpreter.Entry || strings.Contains(e.Name, "/sysroot/") {
+			continue
+		}
+		o, err := describe(ctx, p.tree.Cache, e)
+		if err != nil {
+			return err
+		}
+		if o.Machine == p.interpreter.Machine {
+			p.queue = append(p.queue, o)
+		}
+	}
+	for i := 0; i < len(p.queue); i++ {
+		o := p.queue[i]
+		if !o.Program && !p.interpreter.IsRunpath {
+			o.inherited = append(o.inherited, p.interpreter.hostDirs()...)
+		}
+		p.needs = append(p.needs, need{o.Source.Path, o.Glibc})
+		if err := p.link(ctx, o); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// link makes sure that o finds each of its libraries in the archive, and edits it if it would not.
+func (p *pass) link(ctx context.Context, o object) error {
+	moving, fixed := o.searchEntries()
+	var byName []string
+	var relies, usesBundled, usesDriver bool
+	added := false
+	reach := func(dir string) {
+		if !slices.ContainsFunc(moving, func(entry string) bool { return o.inArchive(entry) == dir }) {
+			moving, added = append(moving, o.originEntry(dir)), true
+		}
+	}
+	for _, needed := range o.Needed {
+		if belongsToNode(path.Base(needed)) {
+			usesDriver = usesDriver || isDriver(path.Base(needed))
+			continue
+		}
+		if _, ok := fromOrigin(needed); ok {
+			if err := p.bundle(ctx, o, o.onHost(needed), o.inArchive(needed)); err != nil {
+				return err
+			}
+			continue
+		}
+		if slices.ContainsFunc(moving, func(entry string) bool { return p.tree.Get(path.Join(o.inArchive(entry), needed)) != nil }) {
+			usesBundled = true
+			continue
+		}
+		dir, found, err := p.provide(ctx, o, needed)
+		if err != nil {
+			return err
+		}
+		if !found {
+			continue // optional, or loaded beforehand by its package: this host does no better
+		}
+		if relies = true; path.IsAbs(needed) {
+			byName = append(byName, needed)
+		}
+		if dir != throughInterpreter {
+			reach(dir)
+		}
+	}
+	// A program hands its DT_RPATH down to the libraries that it loads.
+	if o.Entry == p.interpreter.Entry || o.Program && p.tree == p.env && (relies || usesBundled) {
+		relies = true
+		reach(p.dir)
+	}
+	if usesDriver {
+		moving, fixed = append(moving, fixed...), nil
+	}
+	if added || byName != nil || relies && (o.IsRunpath || fixed != nil) {
+		o.setRPath(moving, byName)
+	}
+	return nil
+}

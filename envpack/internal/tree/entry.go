@@ -1,0 +1,139 @@
+package tree
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"io"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"sparkship/envpack/internal/fault"
+	"sparkship/envpack/internal/statcache"
+)
+
+// Kind is the type of an entry. The values are part of the digest.
+type Kind byte
+
+// The kinds.
+const (
+	Dir  Kind = 'd'
+	File Kind = 'f'
+	Link Kind = 'l'
+)
+
+// Entry is one member of an archive.
+type Entry struct {
+	Name string
+	Kind Kind
+	Exec bool
+	// Target is where a link leads.
+	Target string
+	// A file's content is Source, changed by Edit if there is one, or else Text.
+	Source statcache.File
+	Edit   *Edit
+	Text   string
+	// Hash and Size describe the content as it is shipped. Finish sets them.
+	Hash [sha256.Size]byte
+	Size int64
+	// Own is set if it comes from a directory of the user's rather than an installer's.
+	Own bool
+}
+
+// Edit changes a file on its way into the archive.
+type Edit struct {
+	// Key covers all that Apply depends on besides the file's content.
+	Key   string
+	Apply func(*io.SectionReader) (io.Reader, error)
+}
+
+// Copy hands the shipped content to consume, and fails if it is no longer what was hashed.
+func (e *Entry) Copy(ctx context.Context, consume func([]byte) error) error {
+	if e.Source.Path == "" {
+		return consume([]byte(e.Text))
+	}
+	file, err := e.Source.Open()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	source := io.NewSectionReader(file, 0, e.Source.Stat.Size)
+	var content io.Reader = source
+	if e.Edit != nil {
+		if content, err = e.Edit.Apply(source); err != nil {
+			return fault.Changed(e.Source.Path) // it applied during the scan
+		}
+	}
+	sum, _, err := statcache.Drain(ctx, io.LimitReader(content, e.Size), consume)
+	if err == nil && sum != e.Hash {
+		return fault.Changed(e.Source.Path)
+	}
+	return err
+}
+
+func (e *Entry) measureEdit(ctx context.Context, cache *statcache.Cache) error {
+	note, err := cache.Note(ctx, &e.Source, "edit "+e.Edit.Key, func(source *io.SectionReader) (string, error) {
+		content, err := e.Edit.Apply(source)
+		if err != nil {
+			return "", fault.New("rebuild it, or leave it out with `--ship-exclude`",
+				"cannot make `%s` work at another path: %w", e.Source.Path, err)
+		}
+		sum, size, err := statcache.Drain(ctx, content, func([]byte) error { return nil })
+		return string(binary.LittleEndian.AppendUint64(sum[:], uint64(size))), err
+	})
+	if err != nil {
+		return err
+	}
+	copy(e.Hash[:], note)
+	e.Size = int64(binary.LittleEndian.Uint64([]byte(note[sha256.Size:])))
+	return nil
+}
+
+// formatVersion changes whenever the same entries would give an archive that behaves differently.
+const formatVersion = "sparkship archive 1\n"
+
+// Digest hashes sorted entries: their names, kinds, exec bits, link targets and content.
+func Digest(entries []*Entry) (sum [sha256.Size]byte) {
+	hash := sha256.New()
+	pending := append(make([]byte, 0, 64<<10), formatVersion...)
+	for _, e := range entries {
+		pending = append(append(pending, e.Name...), 0, byte(e.Kind))
+		switch {
+		case e.Kind == Link:
+			pending = append(append(pending, e.Target...), 0)
+		case e.Kind == File && e.Exec:
+			pending = append(append(pending, 'x'), e.Hash[:]...)
+		case e.Kind == File:
+			pending = append(append(pending, '-'), e.Hash[:]...)
+		}
+		if len(pending) > 60<<10 {
+			hash.Write(pending)
+			pending = pending[:0]
+		}
+	}
+	hash.Write(pending)
+	hash.Sum(sum[:0])
+	return sum
+}
+
+// Below returns the part of path that lies under dir, which is "" for dir itself. The empty dir holds every name.
+func Below(dir, path string) (string, bool) {
+	rest, ok := strings.CutPrefix(path, dir)
+	if !ok || dir == "" || dir == "/" || rest == "" {
+		return rest, ok
+	}
+	return strings.CutPrefix(rest, "/")
+}
+
+// Within reports whether path is dir or lies under it.
+func Within(dir, path string) bool {
+	_, ok := Below(dir, path)
+	return ok
+}
+
+// Relative returns the way from the archive's directory dir to its entry name.
+func Relative(dir, name string) string {
+	way, _ := filepath.Rel(path.Join("/", dir), path.Join("/", name)) // cannot fail on absolute paths
+	return way
+}

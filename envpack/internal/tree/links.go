@@ -1,0 +1,93 @@
+package tree
+
+import (
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sparkship/envpack/internal/fault"
+)
+
+// ResolveLinks makes every link hold on another machine: one that stays in the archive becomes relative,
+// one that leaves it is replaced by its target, and one that leads nowhere is dropped.
+func (t *Tree) ResolveLinks(ctx context.Context) error {
+	for len(t.links) > 0 {
+		links := t.links
+		t.links = nil
+		// The order decides which of two links to one directory gets the copy.
+		Sort(links)
+		for _, link := range links {
+			if link.Kind != Link {
+				continue
+			}
+			if err := t.resolve(ctx, link); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (t *Tree) resolve(ctx context.Context, link *Entry) error {
+	// Most links name a neighbour, which needs no system call.
+	if !strings.Contains(strings.TrimLeft(link.Target, "./"), "..") {
+		next := link.Target
+		if !path.IsAbs(next) {
+			next = path.Join(path.Dir(link.Source.Path), next)
+		}
+		if name, ok := t.Locate(path.Clean(next)); ok && name != link.Name {
+			link.Target = Relative(path.Dir(link.Name), name)
+			return nil
+		}
+	}
+	target, err := filepath.EvalSymlinks(link.Source.Path)
+	if err != nil && !isAbsent(err) {
+		return fault.Unreadable(link.Source.Path, err)
+	}
+	if name, ok := t.Locate(target); ok && err == nil {
+		link.Target = Relative(path.Dir(link.Name), name)
+		return nil
+	}
+	t.Remove(link.Name)
+	name, _ := t.nameFor(target)
+	if err != nil || t.Exclude.Match(name, target) || !t.mayFollow(link.Source.Path, target) {
+		return nil
+	}
+	return t.mountResolved(ctx, Mount{Source: target, Name: link.Name, Own: link.Own || !isInstalled(target)})
+}
+
+// mayFollow decides on a link whose target, links resolved, is not in the archive.
+func (t *Tree) mayFollow(link, target string) bool {
+	// Directories that both lie in say nothing: a venv may itself be called `.env`.
+	shared := path.Dir(link)
+	for !Within(shared, target) {
+		shared = path.Dir(shared)
+	}
+	way, _ := Below(shared, target)
+	switch {
+	case slices.ContainsFunc(strings.Split(way, "/"), func(base string) bool { return isSecret(base, true) }):
+		t.Notice("left out `%s`: it links to `%s`, which may hold credentials", link, target)
+	case way == "" || t.IsHome(target):
+		t.Notice("left out `%s`: it links to the whole of `%s`", link, target)
+	case !t.Data && exists(target+"/.git") && !exists(target+"/__init__.py"):
+		t.Notice("left out `%s`: it links to the whole repository `%s`", link, target)
+	default:
+		return true
+	}
+	return false
+}
+
+// IsHome reports whether dir, links resolved, is the user's home or holds it.
+func (c Config) IsHome(dir string) bool { return dir == "/" || c.Home != "" && Within(dir, c.Home) }
+
+func isInstalled(source string) bool {
+	return strings.Contains(source, "/site-packages/") || strings.Contains(source, "/dist-packages/")
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
