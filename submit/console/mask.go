@@ -16,7 +16,8 @@ func lazily(pattern string) func() *regexp.Regexp {
 }
 
 var (
-	urlUser      = lazily(`(://)[^/\s]+@`)
+	// A name alone before the @ is a token only on the web; for abfs it is a container.
+	urlUser      = lazily(`((?i:https?)://)[^/\s]+@|(://)[^/\s:]*:[^/\s]*@`)
 	urlToken     = lazily(`(://\S+?/t/)[^/\s]+|([?&](?i:sig|signature|token|key|password)=)[^&\s]+`)
 	secretPair   = lazily(`(?s)(` + secretName + `=).+`)
 	secretOption = lazily(`^--?` + secretName + `$`)
@@ -27,7 +28,7 @@ func MaskURLs(text string) string {
 	if !strings.Contains(text, "://") {
 		return text
 	}
-	return urlToken().ReplaceAllString(urlUser().ReplaceAllString(text, "${1}"+masked+"@"), "${1}${2}"+masked)
+	return urlToken().ReplaceAllString(urlUser().ReplaceAllString(text, "${1}${2}"+masked+"@"), "${1}${2}"+masked)
 }
 
 // MaskWord hides credentials in URLs, and all that follows a secret-looking NAME=.
