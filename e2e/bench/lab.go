@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"sparkship/e2e/testbed"
+)
+
+// A lab is what the contenders share: a cluster, the tools, and a directory that lasts for one run of the benchmark.
+type lab struct {
+	ctx       context.Context
+	home, dir string
+	lock      *flock.Flock
+	meter     meter
+	cluster   *testbed.Cluster
+	// tools holds the directories of e2e/tools' and e2e/bench/prepare's tools, by name.
+	tools map[string]string
+	users int
+	// thisRound holds the users whose files go at the end of the round, and shipped those who have shipped a tree.
+	thisRound []*user
+	shipped   map[*tree]*user
+}
+
+func openLab(ctx context.Context, binary string) (*lab, error) {
+	home, err := output(exec.CommandContext(ctx, source("../tools"), "home"))
+	if err != nil {
+		return nil, err
+	}
+	l := &lab{ctx: ctx, home: filepath.Join(home, "bench"), tools: map[string]string{}, shipped: map[*tree]*user{}}
+	l.dir, l.lock = filepath.Join(l.home, "run"), flock.New(l.home+".lock")
+	if locked, err := l.lock.TryLock(); !locked {
+		return nil, errors.Join(err, fmt.Errorf("cannot lock `%s`: is another benchmark running?", l.lock.Path()))
+	}
+	if err := l.furnish(binary); err != nil {
+		return nil, errors.Join(err, l.close())
+	}
+	return l, nil
+}
+
+func (l *lab) furnish(binary string) (err error) {
+	if err := errors.Join(os.RemoveAll(l.dir), os.MkdirAll(l.file("bin"), 0o755), os.Mkdir(l.file("tmp"), 0o755)); err != nil {
+		return err
+	}
+	// A copy, so that a build during the run cannot change what is measured.
+	if _, err := output(exec.Command("cp", binary, l.file("bin/sparkship"))); err != nil {
+		return fmt.Errorf("%w: run `make build`", err)
+	}
+	if err := os.Symlink("sparkship", l.file("bin/spark-submit")); err != nil {
+		return err
+	}
+	if l.meter, err = newMeter(l.ctx, l.dir); err != nil {
+		return err
+	}
+	for name, script := range map[string]string{
+		"python": "../tools", "hadoop": "../tools", "conda": "../tools", "installers": "../tools", "peers": "prepare",
+	} {
+		if l.tools[name], err = output(exec.CommandContext(l.ctx, source(script), name)); err != nil {
+			return err
+		}
+	}
+	if l.cluster, err = testbed.StartCluster(l.file("cluster")); err != nil {
+		return err
+	}
+	// The stand-in's Spark has the real one's site files and jars, so sparkship has as much to read.
+	if _, err := output(exec.Command("cp", "-a", l.realSpark(), l.standInSpark())); err != nil {
+		return err
+	}
+	return compile(l.ctx, "stand-in.c", filepath.Join(l.standInSpark(), "bin", "spark-submit"))
+}
+
+func (l *lab) close() (err error) {
+	if l.cluster != nil {
+		err = l.cluster.Stop()
+	}
+	return errors.Join(err, os.RemoveAll(l.dir), l.lock.Unlock())
+}
+
+func (l *lab) file(name string) string { return filepath.Join(l.dir, name) }
+func (l *lab) realSpark() string       { return filepath.Join(l.cluster.Dir, "spark3") }
+func (l *lab) standInSpark() string    { return l.file("stand-in") }
+
+func (l *lab) program(tool, name string) string { return filepath.Join(l.tools[tool], "bin", name) }
+
+// endRound frees the round's archives, so that they cannot push the environments out of the page cache.
+func (l *lab) endRound() error {
+	for _, u := range l.thisRound {
+		if err := errors.Join(l.cluster.HDFS.RemoveAll(u.home()), os.RemoveAll(u.dir)); err != nil {
+			return err
+		}
+	}
+	if len(l.thisRound) > 0 {
+		time.Sleep(5 * time.Second) // The DataNode deletes blocks a few heartbeats later.
+	}
+	l.thisRound = nil
+	clear(l.shipped)
+	return nil
+}
+
+// A user has a directory and an HDFS home, both empty at first.
+type user struct {
+	*lab
+	name, dir string
+	spark     string
+	path      []string // ahead of sparkship and Spark on PATH
+	exports   []string
+}
+
+func (l *lab) newUser() (*user, error) {
+	l.users++
+	name := fmt.Sprintf("user%d", l.users)
+	u := &user{lab: l, name: name, dir: l.file(name), spark: l.standInSpark()}
+	return u, errors.Join(os.Mkdir(u.dir, 0o700), l.cluster.AddUser(name))
+}
+
+func (l *lab) newUserForRound() (*user, error) {
+	u, err := l.newUser()
+	l.thisRound = append(l.thisRound, u)
+	return u, err
+}
+
+func (u *user) home() string { return "/user/" + u.name }
+
+// callersOwn matches the variables by which the caller's shell could steer a contender. Index and proxy settings stay.
+var callersOwn = regexp.MustCompile(
+	`^(_?SPARK|PYSPARK|PYTHON|HADOOP|YARN|PEX|VIRTUAL_ENV|CONDA_(PREFIX|DEFAULT_ENV)|GO(GC|MAXPROCS|MEMLIMIT)|KRB5|LD_|_?JAVA_.*OPTIONS|BASH_ENV)`)
+
+func (u *user) run(command ...string) (sample, string, error) {
+	path := slices.Concat(u.path, []string{u.file("bin"), filepath.Join(u.spark, "bin"), "/usr/bin", "/bin"})
+	return u.meter.run(u.ctx, slices.Concat(slices.DeleteFunc(os.Environ(), callersOwn.MatchString), []string{
+		"PATH=" + strings.Join(path, ":"),
+		"LC_ALL=C.UTF-8",
+		"TMPDIR=" + u.file("tmp"),
+		"SPARK_HOME=" + u.spark,
+		"HADOOP_CONF_DIR=" + u.cluster.HadoopConfDir(),
+		"HADOOP_USER_NAME=" + u.name,
+		"SPARKSHIP_CACHE_DIR=" + filepath.Join(u.dir, "cache"),
+	}, u.exports), command...)
+}
+
+// activate does what a venv's activate script or `conda activate` does.
+func (u *user) activate(env string) {
+	variable := "CONDA_PREFIX="
+	if _, err := os.Stat(filepath.Join(env, "pyvenv.cfg")); err == nil {
+		variable = "VIRTUAL_ENV="
+	}
+	u.exports = append(u.exports, variable+env)
+	u.path = append(u.path, filepath.Join(env, "bin"))
+}
+
+// archives returns the tar.gz files in the user's HDFS home.
+func (u *user) archives() (map[string]fs.FileInfo, error) {
+	found := map[string]fs.FileInfo{}
+	return found, u.cluster.HDFS.Walk(u.home(), func(path string, info fs.FileInfo, err error) error {
+		if err == nil && strings.HasSuffix(path, ".tar.gz") {
+			found[path] = info
+		}
+		return err
+	})
+}

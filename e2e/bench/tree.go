@@ -1,0 +1,43 @@
+package main
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// A tree is one of the environments that e2e/bench/prepare builds. Files counts links too.
+type tree struct {
+	Name  string `json:"name"`
+	Files int64  `json:"files"`
+	Bytes int64  `json:"bytes"`
+	dir   string
+}
+
+func (l *lab) prepare(name string) (string, error) {
+	return output(exec.CommandContext(l.ctx, source("prepare"), name))
+}
+
+// read brings the whole tree into the page cache, and counts it.
+func (t *tree) read() error {
+	t.Files, t.Bytes = 0, 0
+	return filepath.WalkDir(t.dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		t.Files++
+		if !entry.Type().IsRegular() {
+			return nil
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		n, err := io.Copy(io.Discard, file)
+		t.Bytes += n
+		return err
+	})
+}
