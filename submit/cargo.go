@@ -76,8 +76,11 @@ func (j *job) gatherEnv(ctx context.Context, c *cargo, scan bool) (err error) {
 			return err
 		}
 	}
-	if c.env == nil || !scan {
+	if c.env == nil {
 		return nil
+	}
+	if !scan {
+		return envpack.Verify(ctx, *c.env, j.packOptions(nil))
 	}
 	progress := j.console.Begin("hashing")
 	c.bundle, err = envpack.Scan(ctx, *c.env, j.packOptions(progress))
