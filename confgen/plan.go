@@ -17,6 +17,9 @@ const (
 	executorEnvPrefix = "spark.executorEnv."
 	masterEnvPrefix   = "spark.yarn.appMasterEnv."
 	podEnvPrefix      = "spark.kubernetes.driverEnv."
+
+	// The default of yarn.resourcemanager.application.max-tags, and a constant before Hadoop 3.2.
+	maxTags = 10
 )
 
 // A Shipment is what we add to a job.
@@ -40,6 +43,11 @@ type Property struct{ Key, Value string }
 // Rewritten reports whether the job already carries what we add.
 func (inv *Invocation) Rewritten() bool {
 	return inv.Conf[MarkerKey].FromJob()
+}
+
+// RoomForTags is how many more tags the job can carry before the ResourceManager refuses it.
+func (inv *Invocation) RoomForTags() int {
+	return maxTags - len(splitList(inv.Conf[tagsKey].Text))
 }
 
 // Rewrite returns the final words: all of the user's, in order, with ours as the last options,

@@ -61,9 +61,29 @@ func (j *job) shipment(c *cargo) confgen.Shipment {
 	}
 	for _, p := range c.parcels {
 		s.Archives = append(s.Archives, p.object.URI+"#"+p.alias)
-		s.Tags = append(s.Tags, hdfsupload.Tag(p.digest))
 	}
+	s.Tags = j.tags(c.parcels)
 	return s
+}
+
+// tags tell gc which archives a YARN application uses. They must never cost the job its admission.
+func (j *job) tags(parcels []parcel) []string {
+	var tags []string
+	for _, p := range parcels {
+		tags = append(tags, hdfsupload.Tag(p.digest))
+	}
+	room := j.inv.RoomForTags()
+	switch {
+	case len(tags) == 0 || j.inv.Manager() != confgen.YARN:
+		return nil
+	case len(tags) <= room:
+		return tags
+	case room > 0:
+		return []string{hdfsupload.TagAll}
+	}
+	j.console.Log.Warn().Str("hint", "remove one from `spark.yarn.tags`").
+		Msg("YARN takes no more tags, so `gc` cannot see that this job uses its archives")
+	return nil
 }
 
 // localDriver keeps a shell's front end, and prefers the environment's own copy of it.
