@@ -1,0 +1,111 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"sparkship/e2e/testbed"
+)
+
+type release string
+
+const (
+	spark3 release = "spark3"
+	spark4 release = "spark4"
+)
+
+// edge is one user's edge node, with its own Spark site files, sparkship cache, working directory and HDFS home.
+// sparkship is on its PATH, under that name and as `spark-submit`.
+type edge struct {
+	t       *testing.T
+	root    string
+	dir     string // the working directory, which starts with the jobs of testdata/jobs
+	user    string
+	spark   release
+	path    []string // ahead of sparkship and Spark on PATH
+	exports []string
+}
+
+// callersOwn matches the variables by which the shell that runs the tests could choose a Spark, a cluster or a Python.
+var callersOwn = regexp.MustCompile(`^(_?SPARK|PYSPARK|PYTHON|HADOOP|YARN|PEX_|VIRTUAL_ENV|CONDA_(PREFIX|DEFAULT_ENV|SHLVL)|MASTER=|DEPLOY_MODE=|KRB5|LD_|_?JAVA_.*OPTIONS|CLASSPATH=|BASH_ENV=)`)
+
+func newEdge(t *testing.T) *edge {
+	t.Helper()
+	binary := begin(t)
+	root, err := os.MkdirTemp(suiteDir, "edge")
+	must(t, err)
+	t.Cleanup(func() { must(t, os.RemoveAll(root)) })
+
+	e := &edge{t: t, root: root, dir: filepath.Join(root, "work"), user: filepath.Base(root), spark: spark3}
+	must(t, cluster.AddUser(e.user))
+	copyTree(t, "testdata/jobs", e.dir)
+	for _, spark := range []release{spark3, spark4} {
+		copyTree(t, filepath.Join(cluster.Dir, string(spark)), filepath.Join(root, string(spark)))
+	}
+	must(t, os.Mkdir(e.bin(""), 0o755))
+	must(t, os.Symlink(binary, e.bin("sparkship")))
+	must(t, os.Symlink(binary, e.bin("spark-submit")))
+	return e
+}
+
+func (e *edge) bin(name string) string  { return filepath.Join(e.root, "bin", name) }
+func (e *edge) file(name string) string { return filepath.Join(e.dir, name) }
+func (e *edge) cacheDir() string        { return filepath.Join(e.root, "cache") }
+func (e *edge) sparkHome() string       { return filepath.Join(e.root, string(e.spark)) }
+func (e *edge) realSubmit() string      { return filepath.Join(e.sparkHome(), "bin", "spark-submit") }
+func (e *edge) defaultsFile() string {
+	return filepath.Join(e.sparkHome(), "conf", "spark-defaults.conf")
+}
+
+// export sets variables, as NAME=VALUE, for the commands that follow.
+func (e *edge) export(variables ...string) { e.exports = append(e.exports, variables...) }
+
+// activate does what a venv's activate script or `conda activate` does.
+func (e *edge) activate(env string) {
+	variable := "CONDA_PREFIX="
+	if _, err := os.Stat(filepath.Join(env, "pyvenv.cfg")); err == nil {
+		variable = "VIRTUAL_ENV="
+	}
+	e.export(variable + env)
+	e.path = slices.Insert(e.path, 0, filepath.Join(env, "bin"))
+}
+
+// install puts one of the Python installers on PATH, and none of the others.
+func (e *edge) install(installer string) {
+	must(e.t, os.Symlink(filepath.Join(testbed.Tool(e.t, "installers"), "bin", installer), e.bin(installer)))
+}
+
+// siteDefault adds a line to the current Spark's spark-defaults.conf.
+func (e *edge) siteDefault(line string) {
+	writeFile(e.t, e.defaultsFile(), readFile(e.t, e.defaultsFile())+line+"\n")
+}
+
+// environ keeps the caller's index, proxy and certificate settings, which the installers need.
+func (e *edge) environ() []string {
+	// As on the nodes, the plain python3 has no packages.
+	path := slices.Concat(e.path, []string{
+		e.bin(""), filepath.Dir(e.realSubmit()), filepath.Join(cluster.NodeDir(), "bin"), "/usr/bin", "/bin",
+	})
+	return slices.Concat(slices.DeleteFunc(os.Environ(), callersOwn.MatchString), []string{
+		"PATH=" + strings.Join(path, ":"),
+		"LC_ALL=C.UTF-8",
+		"PYTHONUSERBASE=" + filepath.Join(e.root, "local"),
+		"SPARK_HOME=" + e.sparkHome(),
+		"HADOOP_CONF_DIR=" + cluster.HadoopConfDir(),
+		"HADOOP_USER_NAME=" + e.user,
+		"SPARKSHIP_CACHE_DIR=" + e.cacheDir(),
+	}, e.exports)
+}
+
+// markedArchive makes NAME.tgz in the working directory. Its marker.txt holds NAME, which probe.py reports.
+func (e *edge) markedArchive(name string) string {
+	e.t.Helper()
+	content := e.t.TempDir()
+	writeFile(e.t, filepath.Join(content, "marker.txt"), name)
+	e.ok("tar", "-czf", name+".tgz", "-C", content, "marker.txt")
+	return e.file(name + ".tgz")
+}

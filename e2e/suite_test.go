@@ -1,0 +1,104 @@
+// Package e2e drives the built binary, as a user would, against real Spark, HDFS and YARN. See docs/testing.md.
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"sparkship/e2e/testbed"
+)
+
+var (
+	// suiteDir holds the binary, the cluster and every test's edge node.
+	suiteDir string
+	// cluster serves all tests. The first that needs it starts it.
+	cluster *testbed.Cluster
+	// slots bounds the memory that the JVMs take on a machine with many cores.
+	slots = make(chan struct{}, 4)
+)
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "sparkship-e2e-")
+	if err == nil {
+		suiteDir, err = filepath.EvalSymlinks(dir)
+	}
+	exitOn(err)
+	code := m.Run()
+	if cluster != nil {
+		exitOn(cluster.Stop())
+	}
+	exitOn(os.RemoveAll(suiteDir))
+	os.Exit(code)
+}
+
+func exitOn(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+var startCluster = sync.OnceValue(func() (err error) {
+	cluster, err = testbed.StartCluster(filepath.Join(suiteDir, "cluster"))
+	return err
+})
+
+var buildBinary = sync.OnceValues(func() (string, error) {
+	if given := os.Getenv("E2E_BINARY"); given != "" {
+		return filepath.Abs(given)
+	}
+	binary := filepath.Join(suiteDir, "sparkship")
+	build := exec.Command("go", "build", "-o", binary, ".")
+	build.Dir = testbed.Root()
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building sparkship: %w\n%s", err, output)
+	}
+	return binary, nil
+})
+
+// begin lets a test run beside others, and returns the binary once the cluster is up.
+func begin(t *testing.T) (binary string) {
+	t.Helper()
+	testbed.Slow(t)
+	t.Parallel()
+	slots <- struct{}{}
+	t.Cleanup(func() { <-slots })
+	binary, err := buildBinary()
+	must(t, err)
+	must(t, startCluster())
+	return binary
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	must(t, err)
+	return string(content)
+}
+
+func writeFile(t *testing.T, path, content string) {
+	t.Helper()
+	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(t, os.WriteFile(path, []byte(content), 0o644))
+}
+
+// copyTree keeps links and times.
+func copyTree(t *testing.T, from, to string) {
+	t.Helper()
+	must(t, os.MkdirAll(to, 0o755))
+	if output, err := exec.Command("cp", "-a", from+"/.", to).CombinedOutput(); err != nil {
+		t.Fatalf("copying %s: %v\n%s", from, err, output)
+	}
+}

@@ -1,0 +1,150 @@
+package e2e
+
+import (
+	"os/user"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// One project's life: a first run by hand, a run from cron, and a run after a package has changed.
+func TestVenvOnYARN(t *testing.T) {
+	e := newEdge(t)
+	// Cron sets no HADOOP_USER_NAME.
+	me, err := user.Current()
+	must(t, err)
+	e.user = me.Username
+	env := e.file(".venv")
+	copyTree(t, numpyVenv(t), env)
+	greeting := filepath.Join(sitePackages(t, env), "greeting.py")
+	writeFile(t, greeting, `__version__ = "1"`)
+	e.activate(env)
+	e.export("PYSPARK_PYTHON="+filepath.Join(env, "bin", "python"), "PYSPARK_DRIVER_PYTHON=/usr/bin/python3")
+
+	t.Log("the first run uploads; the site's and the job's archives arrive, and the job's words are its own")
+	e.siteDefault("spark.yarn.dist.archives " + e.markedArchive("site") + "#site")
+	jobWords := []string{"--archives", "x", "--master", "y", "--ship-env", "z", "", "two words"}
+	run := e.onYARN("cluster", append([]string{
+		"--archives", e.markedArchive("dropped") + "#dropped", "--archives=" + e.markedArchive("own") + "#own",
+		"probe.py", "numpy,greeting",
+	}, jobWords...)...)
+	first := e.report(run).clusterMode(t)
+	stored := e.holds(1)
+	run.usedInPlace(stored...)
+	run.warned("--archives", "dropped.tgz")
+	equal(t, "the job's arguments", first.Args, jobWords)
+	equal(t, "the driver's archives", first.Driver.Markers, map[string]string{"site": "site", "own": "own"})
+	equal(t, "the executor's archives", first.Executor.Markers, first.Driver.Markers)
+
+	t.Log("cron finds the project's .venv, uploads nothing and says nothing; the node keeps its copy")
+	e.spark = spark4
+	e.siteDefault("spark.archives " + e.markedArchive("site") + "#site")
+	run = e.ok("-i", "-C", "/", "PATH=/usr/bin:/bin", e.bin("spark-submit"), "--master", "yarn",
+		"--ship-spark-submit", e.realSubmit(), "--ship-cache-dir", e.cacheDir(), e.file("probe.py"), "numpy,greeting")
+	second := e.report(run).clientMode(t, env)
+	equal(t, "the store", e.archives(), stored)
+	run.usedInPlace(stored...)
+	equal(t, "messages on a hit", strings.Join(run.messages(), "\n"), "")
+	equal(t, "the node's copy", second.Executor.Interpreter, first.Executor.Interpreter)
+	equal(t, "the executor's archives", second.Executor.Markers, map[string]string{"site": "site"})
+
+	t.Log("a changed package gives a new archive, and leaves the old one alone")
+	e.spark = spark3
+	writeFile(t, greeting, `__version__ = "22"`)
+	run = e.onYARN("client", "probe.py", "numpy,greeting")
+	third := e.report(run).clientMode(t, env)
+	equal(t, "the changed package", third.Executor.Versions["greeting"], "22")
+	both := e.holds(2)
+	equal(t, "the old archive", both[0], stored[0])
+	run.usedInPlace(both[1])
+	equal(t, "lines on an upload", len(run.messages()), 1)
+	equal(t, "the executor's archives", third.Executor.Markers, map[string]string{"site": "site"})
+}
+
+// YARN writes variables into a bash script, and expands {{NAME}} and <CPS> itself.
+const shellSyntax = "a b  'c' \"d\" $HOME ${USER} $(echo e) `echo f` \\ \\n ; & | * # , = {{PWD}} <CPS> %PATH% é\nsecond line "
+
+// withData makes a data directory and returns the options that ship it, with a variable that points into it.
+func (e *edge) withData(words ...string) []string {
+	writeFile(e.t, e.file("models/v7/weights.txt"), "0.25 0.75")
+	return append([]string{
+		"--ship-data", "models/v7#model", "--ship-setenv", "PROBE_DATA=./model/weights.txt",
+		"--ship-setenv", "PROBE_VALUE=" + shellSyntax,
+	}, words...)
+}
+
+// gotData checks what withData sent, and that the data was read from below dir.
+func (p python) gotData(t *testing.T, who, dir string) {
+	t.Helper()
+	equal(t, who+"'s variable", p.Value, shellSyntax)
+	equal(t, who+"'s data", p.Data.Content, "0.25 0.75")
+	if !within(p.Data.Path, dir) {
+		t.Errorf("the %s read %s, want a file below %s", who, p.Data.Path, dir)
+	}
+}
+
+func TestCondaWithDataOnYARN(t *testing.T) {
+	e := newEdge(t)
+	env := condaEnv(t)
+	e.activate(env)
+	e.export("PYSPARK_PYTHON=/usr/bin/python3", "PYSPARK_DRIVER_PYTHON=/usr/bin/python3")
+
+	e.spark = spark4
+	got := e.report(e.onYARN("cluster", e.withData("probe.py", "numpy")...)).clusterMode(t)
+	got.Driver.gotData(t, "driver", cluster.NodeDir())
+	got.Executor.gotData(t, "executor", cluster.NodeDir())
+	stored := e.holds(2)
+
+	for _, e.spark = range []release{spark3, spark4} {
+		run := e.onYARN("client", e.withData("probe.py", "numpy")...)
+		got = e.report(run).clientMode(t, env)
+		got.Driver.gotData(t, "driver", e.dir)
+		got.Executor.gotData(t, "executor", cluster.NodeDir())
+		equal(t, "the store", e.archives(), stored)
+		run.usedInPlace(stored...)
+	}
+}
+
+// The control for the tests above: the driver has numpy, and without sparkship the executor does not.
+func TestPlainSparkLacksThePackages(t *testing.T) {
+	e := newEdge(t)
+	e.activate(numpyVenv(t))
+	e.export("SPARKSHIP_DISABLE=1", "PYSPARK_DRIVER_PYTHON="+filepath.Join(numpyVenv(t), "bin", "python"))
+	run := e.run("spark-submit", "--master", "yarn", "probe.py", "numpy")
+	run.failedWith("Lost task")
+	run.failedWith("No module named 'numpy'")
+	e.holds(0)
+}
+
+// Spark leaks PYTHONPATH to the containers, and on this cluster the edge node's directory exists there too.
+func TestOwnCodeTravelsApart(t *testing.T) {
+	e := newEdge(t)
+	env := filepath.Join(e.root, "venv")
+	copyTree(t, pandasVenv(t), env)
+	project := filepath.Join(e.root, "project")
+	copyTree(t, "testdata/project", project)
+	e.activate(env)
+	e.install("uv")
+	e.ok("uv", "pip", "install", "--offline", "--no-build-isolation", "--editable", project)
+	library := filepath.Join(e.root, "library")
+	writeFile(t, filepath.Join(library, "helpers", "__init__.py"), `__version__ = "1"`)
+	e.export("PYTHONPATH=" + library)
+
+	run := e.onYARN("cluster", "--py-files", "probe.py", "prices.py")
+	run.printed("prices: [110, 220, 330]")
+	before := e.report(run).clusterMode(t)
+	stored := e.holds(2)
+
+	module := filepath.Join(project, "src", "pricing", "__init__.py")
+	writeFile(t, module, strings.Replace(readFile(t, module), "TAX_PERCENT = 10", "TAX_PERCENT = 25", 1))
+	e.spark = spark4
+	run = e.onYARN("client", "prices.py")
+	run.printed("prices: [125, 250, 375]")
+	after := e.report(run).clientMode(t, env)
+	now := e.holds(3)
+	equal(t, "the earlier archives", now[:2], stored)
+	if now[2].Size > 16<<10 {
+		t.Errorf("the edit uploaded %d bytes, want only the code", now[2].Size)
+	}
+	equal(t, "the node's copy of pandas", after.Executor.Files["pandas"], before.Executor.Files["pandas"])
+}
