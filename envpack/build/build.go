@@ -13,6 +13,7 @@ import (
 	"sparkship/envpack"
 	"sparkship/envpack/build/cache"
 	"sparkship/envpack/build/install"
+	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/tool"
 )
 
@@ -112,8 +113,10 @@ func (b builder) ensure(ctx context.Context, r recipe) (Result, error) {
 			b.Started(what)
 		}
 	})
+	// The index and the proxy are left out: a build is reused where they are not set, as under cron.
+	settings := pipspec.LoadConfig(b.environ(), "").Resolving()
 	build, err := b.cache.Ensure(ctx, cache.Recipe{
-		Key: r.key, Source: what, Refresh: b.Refresh,
+		Key: append(r.key, settings...), Source: what, Refresh: b.Refresh,
 		Make: func(ctx context.Context, site *cache.Site) error {
 			announce()
 			job, err := install.NewJob(b.cache, site, b.UV, b.Output, b.Options)

@@ -73,9 +73,7 @@ func (b builder) fromCondaFile(path string) (recipe, error) {
 				job.Runner.Hide(value)
 			}
 			for _, channel := range localChannels {
-				if err := job.Watch(ctx, inputs.File, tool.Glob(channel, "*/repodata.json")...); err != nil {
-					return err
-				}
+				job.NoteWheelhouses(tool.Glob(channel, "*")...)
 			}
 			if err := b.createCondaEnv(ctx, job, "environment.yml", string(text), "env", "create"); err != nil || len(pipLines) == 0 {
 				return err

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 
@@ -17,30 +18,35 @@ func (b builder) installWithPoetry(ctx context.Context, job *install.Job, projec
 	if err != nil {
 		return err
 	}
-	dir, lockPath := project.Dir, project.File("poetry.lock")
-	args := []string{poetry, "install", "--no-interaction", "--no-ansi", "--only", "main"}
 	editable, err := job.WatchLocal(ctx, project.Dir, true)
-	if err != nil {
-		return err
-	}
-	if !editable || !exists(lockPath) {
-		args = append(args, "--no-root")
-	}
-	if exists(lockPath) {
-		var lock pyproject.Table
-		if lock, err = readLock(ctx, job, lockPath); err == nil {
-			err = job.StandInForSpark(lockedSpark(lock.Tables("package")))
-		}
-	} else {
-		dir, err = shadowProject(ctx, job, project)
-	}
 	if err != nil {
 		return err
 	}
 	// With its own list of environments out of sight, Poetry can only use the active one.
 	environ := job.Transport(job.Config).With("VIRTUAL_ENV", job.Dir).With("POETRY_VIRTUALENVS_PATH", filepath.Join(job.Scratch, "poetry")).
 		With("PATH", filepath.Dir(job.Python())+string(filepath.ListSeparator)+job.Environ.Get("PATH"))
-	err = job.Run(ctx, tool.Command{Name: "poetry install", Args: args, Dir: dir, Environ: environ})
+	dir, lockPath := project.Dir, project.File("poetry.lock")
+	run := func(verb string, args ...string) error {
+		args = append([]string{poetry, verb, "--no-interaction", "--no-ansi"}, args...)
+		return job.Run(ctx, tool.Command{Name: "poetry " + verb, Args: args, Dir: dir, Environ: environ})
+	}
+
+	var lock pyproject.Table
+	if exists(lockPath) {
+		lock, err = readLock(ctx, job, lockPath)
+	} else if dir, err = shadowProject(ctx, job, project); err == nil {
+		if err = run("lock"); err == nil {
+			lock, err = pyproject.ReadTable(filepath.Join(dir, "poetry.lock"))
+		}
+	}
+	if err := cmp.Or(err, job.StandInForSpark(lockedSpark(lock.Tables("package")))); err != nil {
+		return err
+	}
+	args := []string{"--only", "main"}
+	if !editable || dir != project.Dir {
+		args = append(args, "--no-root")
+	}
+	err = run("install", args...)
 	if tool.Said(err, "changed significantly", "not consistent with pyproject.toml") {
 		return staleLock(lockPath, "poetry lock", err)
 	}

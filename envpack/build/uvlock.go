@@ -35,9 +35,7 @@ func syncLock(ctx context.Context, job *install.Job, project, root pyproject.Pro
 			continue
 		}
 		lockedWith = append(lockedWith, option)
-		if err := job.WatchLinks(ctx, option.Value); err != nil {
-			return err
-		}
+		job.NoteWheelhouses(option.Value)
 	}
 	if root.Has("tool", "uv", "index") || root.Holds("uv.toml") {
 		lockedWith = nil // a change of index there is a reason to lock again

@@ -2,6 +2,7 @@
 //
 //	builds/v1/KEY/lock             held by whoever builds KEY
 //	builds/v1/KEY/ID/lease         shared by those who use this build; its mtime is the last use
+//	builds/v1/KEY/ID/witness       never touched again, so a cleaner of old files takes it before any content
 //	builds/v1/KEY/ID/content/      the result, made in place because environments cannot be moved
 //	builds/v1/KEY/ID/build.json    written last and removed first: without it the build is never used
 //	builds/v1/digests/             what package inputs remembers
@@ -27,6 +28,7 @@ import (
 const (
 	lockFile    = "lock"
 	leaseFile   = "lease"
+	witnessFile = "witness"
 	markerFile  = "build.json"
 	retiredFile = "retired" // a refresh has replaced this build
 	contentDir  = "content"
@@ -135,8 +137,8 @@ func (c *Cache) reuse(ctx context.Context, keyDir, oldest string) (string, bool)
 			continue
 		}
 		mark, err := readMarker(dir)
-		if err == nil && exists(filepath.Join(dir, contentDir)) && !exists(filepath.Join(dir, retiredFile)) &&
-			c.Inputs.Changed(ctx, mark.Inputs) == "" && lease.keep() == nil {
+		if err == nil && exists(filepath.Join(dir, witnessFile)) && exists(filepath.Join(dir, contentDir)) &&
+			!exists(filepath.Join(dir, retiredFile)) && c.Inputs.Changed(ctx, mark.Inputs) == "" && lease.keep() == nil {
 			return filepath.Join(dir, contentDir), true
 		}
 		lease.release()
@@ -159,7 +161,7 @@ func (c *Cache) make(ctx context.Context, keyDir string, recipe Recipe, lastAtte
 	}()
 
 	site := &Site{Dir: filepath.Join(dir, contentDir), Scratch: filepath.Join(dir, scratchDir), Watchlist: c.Inputs.Watchlist()}
-	if err := os.Mkdir(site.Scratch, 0o700); err != nil {
+	if err := errors.Join(os.WriteFile(filepath.Join(dir, witnessFile), nil, 0o600), os.Mkdir(site.Scratch, 0o700)); err != nil {
 		return Build{}, fmt.Errorf("starting a build: %w", err)
 	}
 	if err := recipe.Make(ctx, site); err != nil {

@@ -27,12 +27,8 @@ const (
 	Source Kind = "source"
 	// Installed is a directory of installed packages, less bytecode.
 	Installed Kind = "installed"
-	// Distributions is the wheels, source archives and link pages directly in a directory.
-	Distributions Kind = "distributions"
 	// Packages is the names and versions of what is installed in a directory.
 	Packages Kind = "packages"
-	// Modules is the names of the packages and modules directly in a source directory.
-	Modules Kind = "modules"
 	// Subpackages is the names of the packages directly in a source directory.
 	Subpackages Kind = "subpackages"
 	// native is the files of a source tree that hold code for a compiler.
@@ -68,8 +64,8 @@ func (d *Digester) Digest(ctx context.Context, kind Kind, path string) (string, 
 		return fmt.Sprint(info.Size(), info.ModTime().UnixNano()), nil
 	case !info.IsDir():
 		return d.content(ctx, kind, path, []file{{path: path, info: info}})
-	case kind == Packages || kind == Modules || kind == Subpackages:
-		names, err := Names(kind, path)
+	case kind == Packages || kind == Subpackages:
+		names, err := namesIn(kind, path)
 		return hashOf(strings.Join(names, "/")), err
 	}
 	files, err := d.list(ctx, kind, path)

@@ -24,8 +24,7 @@ var (
 	// A directory that holds one of these is an environment or a cache.
 	foreignMarks = []string{"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
 
-	nativeSuffixes       = []string{".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90", ".f95", ".zig"}
-	distributionSuffixes = []string{".whl", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".html", ".htm"}
+	nativeSuffixes = []string{".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90", ".f95", ".zig"}
 )
 
 // HasNativeCode reports whether a source tree holds code for a compiler.
@@ -63,8 +62,7 @@ func (d *Digester) list(ctx context.Context, kind Kind, root string) ([]file, er
 				if kind != native || hasSuffix(name, nativeSuffixes) {
 					files = append(files, file{name, path, info})
 				}
-			case info.IsDir() && kind != Distributions &&
-				!slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):
+			case info.IsDir() && !slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):
 				if err := visit(name, append(parents, info)); err != nil {
 					return err
 				}
@@ -83,8 +81,6 @@ func (d *Digester) list(ctx context.Context, kind Kind, root string) ([]file, er
 func counts(kind Kind, atTop bool, entry fs.DirEntry) bool {
 	name := entry.Name()
 	switch {
-	case kind == Distributions:
-		return hasSuffix(name, distributionSuffixes)
 	case name == "__pycache__":
 		return false
 	case kind == Installed:
@@ -103,23 +99,18 @@ func isForeign(name string, entries []fs.DirEntry) bool {
 	return has(foreignMarks...) || slices.Contains(topLevelOutput, name) && !has("__init__.py")
 }
 
-// Names lists what counts in dir for the kinds Packages, Modules and Subpackages.
-func Names(kind Kind, dir string) ([]string, error) {
+// namesIn lists what counts in dir for the kinds Packages and Subpackages.
+func namesIn(kind Kind, dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	var names []string
 	for _, entry := range entries {
 		name := entry.Name()
-		switch {
-		case kind == Packages:
+		if kind == Packages {
 			if hasSuffix(name, []string{".dist-info", ".egg-info", ".egg-link"}) {
 				names = append(names, name)
 			}
-		case kind == Modules && strings.HasSuffix(name, ".py"):
-			names = append(names, strings.TrimSuffix(name, ".py"))
-		default:
-			if _, err := os.Stat(filepath.Join(dir, name, "__init__.py")); err == nil {
-				names = append(names, name)
-			}
+		} else if _, err := os.Stat(filepath.Join(dir, name, "__init__.py")); err == nil {
+			names = append(names, name)
 		}
 	}
 	return names, err

@@ -52,6 +52,8 @@ type Job struct {
 	inherited map[distribution]bool
 	// sources holds the local directories that installers may work in, and whether each may be editable.
 	sources map[string]source
+	// offered holds the files in local wheelhouses, as they were before an installer ran.
+	offered map[string]os.FileInfo
 }
 
 // NewJob starts a build at site. uv names that program; "" means the one on PATH, if any.
@@ -66,7 +68,8 @@ func NewJob(builds *cache.Cache, site *cache.Site, uv string, output io.Writer, 
 	}
 	j := &Job{
 		Site: site, Runner: &tool.Runner{Output: output, Log: options.Log}, Environ: environ,
-		Config: pipspec.LoadConfig(environ, ""), cache: builds, options: options, sources: map[string]source{},
+		Config: pipspec.LoadConfig(environ, ""), cache: builds, options: options,
+		sources: map[string]source{}, offered: map[string]os.FileInfo{},
 	}
 	var err error
 	if j.uv, _ = environ.Find("uv"); uv != "" {
@@ -126,7 +129,7 @@ func (j *Job) WriteScratch(name, content string) (string, error) {
 // Finish accounts for local sources that only the installer found, and compiles the environment's
 // bytecode, which a read-only copy could never do for itself.
 func (j *Job) Finish(ctx context.Context) error {
-	if err := j.reviewLocalInstalls(ctx); err != nil {
+	if err := errors.Join(j.reviewLocalInstalls(ctx), j.watchWhatWasTaken(ctx)); err != nil {
 		return err
 	}
 	workers := j.options.Workers

@@ -74,7 +74,7 @@ func (j *Job) watchSpec(ctx context.Context, spec *pipspec.Spec) (err error) {
 			}
 		}
 	}
-	files := strings.Fields(j.Config["constraint"] + " " + j.Config["requirement"] + " " + j.Config["build-constraint"])
+	var files []string
 	for _, option := range spec.Options {
 		switch option.Name {
 		case "build-constraint", "requirements-from-script":
@@ -83,39 +83,35 @@ func (j *Job) watchSpec(ctx context.Context, spec *pipspec.Spec) (err error) {
 			files = append(files, option.Value[:strings.LastIndex(option.Value, ":")])
 		}
 	}
-	for _, file := range files {
-		if path, local := pipspec.LocalPath(file); local && filepath.IsAbs(path) {
-			err = errors.Join(err, j.Watch(ctx, inputs.File, path))
-		}
-	}
-	return errors.Join(err, j.WatchLinks(ctx, strings.Fields(j.Config.With(spec.Options)["find-links"])...))
+	j.NoteWheelhouses(strings.Fields(j.Config.With(spec.Options)["find-links"])...)
+	return j.watchRequirementFiles(ctx, append(j.Config.Files(), files...))
 }
 
-// WatchLinks watches the places among links that are directories of wheels on this host.
-func (j *Job) WatchLinks(ctx context.Context, links ...string) error {
-	for _, link := range links {
-		if path, local := pipspec.LocalPath(link); local && filepath.IsAbs(path) && !strings.HasPrefix(path, j.Scratch) {
-			if err := j.Watch(ctx, inputs.Distributions, path); err != nil {
-				return err
-			}
+// watchRequirementFiles watches files that the installer reads for itself, and those that they include.
+func (j *Job) watchRequirementFiles(ctx context.Context, files []string) (err error) {
+	for _, file := range files {
+		if path, local := pipspec.LocalPath(file); local && filepath.IsAbs(path) {
+			reader := pipspec.Reader{Environ: j.Environ, Dirs: []string{filepath.Dir(path)}}
+			_ = reader.File(path) // the installer says what is wrong with it
+			err = errors.Join(err, j.Watch(ctx, inputs.File, append(reader.Files, path)...))
 		}
 	}
-	return nil
+	return err
 }
 
 func (j *Job) install(ctx context.Context, spec pipspec.Spec, dir string) error {
-	files, err := j.writeSpec(spec)
-	if err != nil {
-		return err
-	}
 	if args, ok := j.uvArguments(spec); ok {
-		err := j.uvPip(ctx, spec.Options, dir, append(files, args...))
+		files, err := j.writeSpec(spec, pipspec.FileURL) // uv splits a path at its spaces
+		if err != nil {
+			return err
+		}
+		err = j.uvPip(ctx, spec.Options, dir, append(files, args...))
 		if !tool.Said(err, "unexpected argument", "invalid value", "Couldn't parse requirement", "Unsupported") {
 			return err
 		}
 		j.options.Log.Debug().Msg("uv does not take this input; trying pip")
 	}
-	if err := j.runPip(ctx, spec, files); err != nil || !j.layered {
+	if err := j.runPip(ctx, spec); err != nil || !j.layered {
 		return err
 	}
 	// pip keeps an installed version even when it is told to install another file with the same number.
@@ -125,14 +121,11 @@ func (j *Job) install(ctx context.Context, spec pipspec.Spec, dir string) error 
 	if len(spec.Requirements) == 0 {
 		return nil
 	}
-	if files, err = j.writeSpec(spec); err != nil {
-		return err
-	}
-	return j.runPip(ctx, spec, append(files, "--force-reinstall", "--no-deps"))
+	return j.runPip(ctx, spec, "--force-reinstall", "--no-deps")
 }
 
-// writeSpec returns the arguments that name the spec's requirements and constraints.
-func (j *Job) writeSpec(spec pipspec.Spec) (args []string, err error) {
+// writeSpec returns the arguments that name the spec's requirements and constraints, with each path as spell gives it.
+func (j *Job) writeSpec(spec pipspec.Spec, spell func(path string) string) (args []string, err error) {
 	for flag, name := range map[string]string{"-r": "requirements.txt", "-c": "constraints.txt"} {
 		requirements := spec.Requirements
 		if flag == "-c" {
@@ -149,12 +142,16 @@ func (j *Job) writeSpec(spec pipspec.Spec) (args []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		args = append(args, flag, pipspec.FileURL(path))
+		args = append(args, flag, spell(path))
 	}
 	return args, nil
 }
 
-func (j *Job) runPip(ctx context.Context, spec pipspec.Spec, args []string) error {
+func (j *Job) runPip(ctx context.Context, spec pipspec.Spec, args ...string) error {
+	files, err := j.writeSpec(spec, filepath.Clean) // behind a URL, pip takes the byte-order mark for text
+	if err != nil {
+		return err
+	}
 	pip, err := j.findPip(ctx)
 	if err != nil {
 		return err
@@ -180,7 +177,7 @@ func (j *Job) runPip(ctx context.Context, spec pipspec.Spec, args []string) erro
 	}
 	return j.Run(ctx, tool.Command{
 		Name: "pip install", Dir: j.Scratch, Environ: environ,
-		Args: slices.Concat(pip, []string{"install", "--no-compile", "--no-warn-script-location"}, args),
+		Args: slices.Concat(pip, []string{"install", "--no-compile", "--no-warn-script-location"}, files, args),
 	})
 }
 

@@ -37,7 +37,7 @@ func (j *Job) NeedUV(file string) error {
 // uvArguments translates a spec's options, or reports that only pip can install it.
 func (j *Job) uvArguments(spec pipspec.Spec) (args []string, ok bool) {
 	// uv does not see the packages of a venv's base, and would install them all again.
-	if !j.HasUV() || j.shared || j.Config.Resolves() || j.layered && j.uvOffline() {
+	if !j.HasUV() || j.shared || len(j.Config.Resolving()) > 0 || j.layered && j.uvOffline() {
 		return nil, false
 	}
 	for _, requirement := range spec.Requirements {
@@ -161,7 +161,9 @@ func (j *Job) runUV(ctx context.Context, options []pipspec.Option, dir string, a
 	if provider := config["keyring-provider"]; provider == "subprocess" || provider == "import" {
 		environ = environ.WithDefault("UV_KEYRING_PROVIDER", "subprocess")
 	}
-	if err := j.WatchLinks(ctx, strings.Split(environ.Get("UV_FIND_LINKS"), ",")...); err != nil {
+	j.NoteWheelhouses(strings.Split(environ.Get("UV_FIND_LINKS"), ",")...)
+	files := strings.Fields(environ.Get("UV_CONSTRAINT") + " " + environ.Get("UV_OVERRIDE") + " " + environ.Get("UV_BUILD_CONSTRAINT"))
+	if err := j.watchRequirementFiles(ctx, files); err != nil {
 		return err
 	}
 	return j.Run(ctx, j.uvCommand(environ, dir, args))
@@ -203,9 +205,6 @@ func (j *Job) Transport(config pipspec.Config) tool.Environ {
 		}
 	}
 	if cert := cmp.Or(config["cert"], environ.Get("REQUESTS_CA_BUNDLE"), environ.Get("CURL_CA_BUNDLE")); cert != "" {
-		if rest, ok := strings.CutPrefix(cert, "~/"); ok {
-			cert = filepath.Join(environ.Get("HOME"), rest)
-		}
 		variable := "SSL_CERT_FILE"
 		if info, err := os.Stat(cert); err == nil && info.IsDir() {
 			variable = "SSL_CERT_DIR"

@@ -15,6 +15,9 @@ import (
 // Config holds pip's settings by their options' long names. A list is separated by spaces.
 type Config map[string]string
 
+// The settings that list requirements files.
+var fileLists = []string{"constraint", "requirement", "build-constraint"}
+
 // LoadConfig reads the settings that `pip install` would have in the environment at prefix, which may be "".
 // It leaves out those that would install elsewhere.
 func LoadConfig(environ tool.Environ, prefix string) Config {
@@ -38,6 +41,20 @@ func LoadConfig(environ tool.Environ, prefix string) Config {
 	delete(config, "config-file")
 	if links, ok := config["find-links"]; ok {
 		config["find-links"] = absoluteLinks(links, environ)
+	}
+	// Installers run in another directory than the user's.
+	for name, value := range config {
+		if slices.Contains(fileLists, name) {
+			files := strings.Fields(value)
+			for i, file := range files {
+				if path, local := LocalPath(file); local && !filepath.IsAbs(path) {
+					files[i] = FileURL(absolute(path, environ))
+				}
+			}
+			config[name] = strings.Join(files, " ")
+		} else if info, _ := exactOption(name); info.value == pathValue && name != "cache-dir" {
+			config[name] = absolute(value, environ)
+		}
 	}
 	return config
 }
@@ -93,14 +110,18 @@ func (c Config) set(name, value string) {
 	}
 }
 
+func absolute(path string, environ tool.Environ) string {
+	dir, _ := os.Getwd()
+	path, _ = (&Reader{Environ: environ}).locate(path, exists, dir)
+	return path
+}
+
 // absoluteLinks also drops local places that are missing, which pip passes over and uv fails on.
 func absoluteLinks(links string, environ tool.Environ) string {
 	var kept []string
 	for link := range strings.FieldsSeq(links) {
 		if path, local := LocalPath(link); local {
-			dir, _ := os.Getwd()
-			path, found := (&Reader{Environ: environ}).locate(path, exists, dir)
-			if !found {
+			if path = absolute(path, environ); !exists(path) {
 				continue
 			}
 			link = FileURL(path)
@@ -132,14 +153,23 @@ func (c Config) On(name string) bool {
 	return slices.Contains([]string{"1", "y", "yes", "t", "true", "on"}, strings.ToLower(c[name]))
 }
 
-// Resolves reports whether a setting other than the index changes what gets installed.
-func (c Config) Resolves() bool {
-	for name := range c {
+// Resolving lists the settings, other than the index, that change what gets installed.
+func (c Config) Resolving() (settings []string) {
+	for name, value := range c {
 		if info, known := exactOption(name); known && info.role == Resolving {
-			return true
+			settings = append(settings, name+"="+value)
 		}
 	}
-	return false
+	slices.Sort(settings)
+	return settings
+}
+
+// Files lists the requirements files that the settings name.
+func (c Config) Files() (files []string) {
+	for _, name := range fileLists {
+		files = append(files, strings.Fields(c[name])...)
+	}
+	return files
 }
 
 // ForPip hands the settings to pip as variables, which, unlike arguments, other users cannot see.

@@ -29,7 +29,7 @@ func (r *Reader) File(path string) error { return r.file(path, false) }
 
 // Lines reads requirements that stand in another kind of file.
 func (r *Reader) Lines(lines []string, file string) error {
-	return r.text(strings.Join(lines, "\n"), origin{file: file})
+	return r.text(strings.Join(lines, "\n"), origin{file: file, embedded: true})
 }
 
 func (r *Reader) file(path string, constraints bool) error {
@@ -47,7 +47,7 @@ func (r *Reader) file(path string, constraints bool) error {
 	if strings.ContainsRune(text, 0) {
 		return fault.New("save it as UTF-8", "the requirements file `%s` is not text", path)
 	}
-	r.including = append(r.including, path)
+	r.Files, r.including = append(r.Files, path), append(r.including, path)
 	defer func() { r.including = r.including[:len(r.including)-1] }()
 	return r.text(text, origin{file: path, constraints: constraints})
 }

@@ -49,6 +49,8 @@ type Reader struct {
 	Environ tool.Environ
 	// Dirs are tried in order for a relative path. The first is also where a missing one is reported.
 	Dirs []string
+	// Files lists the files that have been read.
+	Files []string
 
 	including []string
 }
@@ -84,11 +86,16 @@ type origin struct {
 	file        string
 	line        int
 	constraints bool
+	// embedded: the lines are a list in another kind of file, so their numbers mean nothing.
+	embedded bool
 }
 
 func (o origin) String() string {
 	if o.file == "" {
 		return "`--ship-pip`"
+	}
+	if o.embedded {
+		return "`" + o.file + "`"
 	}
 	return fmt.Sprintf("line %d of `%s`", o.line, o.file)
 }

@@ -32,7 +32,7 @@ func InlineBlock(script string) (block string, found bool, err error) {
 	for i, line := range lines[start+1:] {
 		if line == blockEnd {
 			end = i // the last one in the comment counts
-		} else if line != "" && line[0] != '#' {
+		} else if line == "" && end >= 0 || line != "" && line[0] != '#' {
 			break
 		}
 		content = append(content, strings.TrimPrefix(strings.TrimPrefix(line, "#"), " "))

@@ -95,18 +95,18 @@ func (f Finder) Find(ctx context.Context, wish Need, needs ...Need) (Interpreter
 		if err != nil {
 			continue
 		}
-		if fits, err := found.Version.Meets(needs); fits || err != nil {
+		if fits, err := found.Version.meets(needs); fits || err != nil {
 			return found, err
 		}
 		if !slices.Contains(seen, found.Version.String()) {
 			seen = append(seen, found.Version.String())
 		}
 	}
-	return Interpreter{}, Unmet(needs, seen...)
+	return Interpreter{}, unmet(needs, seen...)
 }
 
-// Meets reports whether the version satisfies every need.
-func (v Version) Meets(needs []Need) (bool, error) {
+// meets reports whether the version satisfies every need.
+func (v Version) meets(needs []Need) (bool, error) {
 	for _, need := range needs {
 		if ok, err := v.Satisfies(need.Specifier); err != nil {
 			return false, fault.New("write it as in `>=3.9,<3.13`", "%s: %w", need.From, err)
@@ -117,8 +117,8 @@ func (v Version) Meets(needs []Need) (bool, error) {
 	return true, nil
 }
 
-// Unmet is the error for needs that none of the versions seen meets.
-func Unmet(needs []Need, seen ...string) error {
+// unmet is the error for needs that none of the versions seen meets.
+func unmet(needs []Need, seen ...string) error {
 	const hint = "install one (`uv python install VERSION`, `pyenv install VERSION` or `conda create -p DIR python=VERSION`), " +
 		"and put it on PATH or name it with `--ship-python`"
 	if len(needs) == 0 {

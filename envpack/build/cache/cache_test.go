@@ -1,0 +1,146 @@
+package cache
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"sparkship/envpack/build/inputs"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func empty(_ context.Context, site *Site) error { return os.Mkdir(site.Dir, 0o755) }
+
+// TestMain also serves as a submit, which prints a line and then lives until its input ends.
+func TestMain(m *testing.M) {
+	if len(os.Args) != 4 || os.Args[1] != "submit" {
+		os.Exit(m.Run())
+	}
+	must(must(Open(os.Args[2])).Ensure(context.Background(), Recipe{Key: os.Args[3:], Source: os.Args[3], Make: func(ctx context.Context, site *Site) error {
+		err := empty(ctx, site)
+		if os.Args[3] == "slow" {
+			fmt.Println("building")
+			must(io.ReadAll(os.Stdin))
+		}
+		return err
+	}}))
+	panic(syscall.Exec("/bin/sh", []string{"sh", "-c", "echo driver; read -r _"}, nil))
+}
+
+// submit returns once the process is building "slow", or has become the driver of any other key.
+func submit(t *testing.T, dir, key string) (kill func()) {
+	cmd := exec.Command(os.Args[0], "submit", dir, key)
+	must(cmd.StdinPipe())
+	stdout := must(cmd.StdoutPipe())
+	must(0, cmd.Start())
+	kill = func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
+	t.Cleanup(kill)
+	must(bufio.NewReader(stdout).ReadString('\n'))
+	return kill
+}
+
+func sources(entries []Entry, err error) string {
+	var names []string
+	for _, entry := range must(entries, err) {
+		names = append(names, fmt.Sprint(entry.Source, " ", entry.InUse))
+	}
+	return fmt.Sprint(names)
+}
+
+func want(t *testing.T, got, want any) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("got %v, want %v", got, want)
+	}
+}
+
+func TestBuildOfARunningDriverStays(t *testing.T) {
+	dir := t.TempDir()
+	c := must(Open(dir))
+	want(t, sources(c.List()), "[]")
+	submit(t, dir, "ended")()
+	stop := submit(t, dir, "running")
+	theirs := filepath.Join(c.root, "notes")
+	must(0, os.Mkdir(theirs, 0o755))
+	want(t, sources(c.List()), "[running true ended false]")
+
+	future := time.Now().Add(time.Hour)
+	want(t, sources(c.Collect(time.Now().Add(-time.Hour), false)), "[]")
+	want(t, sources(c.Collect(future, true)), "[ended false]")
+	want(t, sources(c.Collect(future, false)), "[ended false]")
+	want(t, sources(c.List()), "[running true]")
+	stop()
+	want(t, sources(c.Collect(future, false)), "[running false]")
+	want(t, len(must(os.ReadDir(c.root))), 1)
+	want(t, exists(theirs), true)
+}
+
+func TestReuseCountsAsUse(t *testing.T) {
+	dir := t.TempDir()
+	c := must(Open(dir))
+	submit(t, dir, "nightly")()
+	old := time.Now().Add(-48 * time.Hour)
+	must(0, os.Chtimes(filepath.Join(must(c.List())[0].Path, "..", leaseFile), old, old))
+	want(t, sources(c.Collect(old.Add(time.Hour), true)), "[nightly false]")
+	submit(t, dir, "nightly")()
+	want(t, sources(c.Collect(old.Add(time.Hour), false)), "[]")
+}
+
+func TestKilledBuildIsNeverReused(t *testing.T) {
+	dir := t.TempDir()
+	c := must(Open(dir))
+	kill := submit(t, dir, "slow")
+	want(t, sources(c.Collect(time.Now().Add(time.Hour), false)), "[]")
+	recipe := Recipe{Key: []string{"slow"}, Source: "whole", Make: empty}
+	waiting, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := c.Ensure(waiting, recipe)
+	want(t, errors.Is(err, context.Canceled), true)
+
+	kill()
+	want(t, sources(c.Collect(time.Time{}, true)), "[(unfinished build) false]")
+	want(t, must(c.Ensure(t.Context(), recipe)).Made, true)
+	want(t, sources(c.List()), "[whole true]")
+}
+
+func TestFailedRefreshKeepsTheOldBuild(t *testing.T) {
+	c := must(Open(t.TempDir()))
+	first := must(c.Ensure(t.Context(), Recipe{Make: empty}))
+	_, err := c.Ensure(t.Context(), Recipe{Refresh: true, Make: func(context.Context, *Site) error { return io.EOF }})
+	want(t, err, io.EOF)
+	want(t, must(c.Ensure(t.Context(), Recipe{})), Build{Dir: first.Dir})
+}
+
+func TestBuildThatACleanerHasThinnedIsMadeAgain(t *testing.T) {
+	c := must(Open(t.TempDir()))
+	first := must(c.Ensure(t.Context(), Recipe{Make: empty}))
+	must(0, os.Remove(filepath.Join(first.Dir, "..", witnessFile)))
+	want(t, must(c.Ensure(t.Context(), Recipe{Make: empty})).Made, true)
+}
+
+func TestInputThatChangesDuringTheBuild(t *testing.T) {
+	for edits, unsettled := range map[int]bool{1: false, 9: true} {
+		c, input, runs := must(Open(t.TempDir())), filepath.Join(t.TempDir(), "input"), 0
+		recipe := Recipe{Make: func(ctx context.Context, site *Site) error {
+			runs++
+			return errors.Join(site.Watch(ctx, inputs.File, input), empty(ctx, site), os.WriteFile(input, fmt.Append(nil, min(runs, edits)), 0o644))
+		}}
+		want(t, must(c.Ensure(t.Context(), recipe)).Unsettled == input, unsettled)
+		want(t, runs, 2)
+		want(t, must(c.Ensure(t.Context(), recipe)).Made, unsettled)
+	}
+}

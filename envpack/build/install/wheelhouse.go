@@ -1,0 +1,58 @@
+package install
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sparkship/envpack/build/inputs"
+	"sparkship/envpack/build/pipspec"
+	"sparkship/envpack/build/tool"
+	"sparkship/envpack/internal/fault"
+)
+
+// A folder of packages is an index: a newer version in it must not change a job. So the inputs
+// of a build are only the files that it took from there.
+
+// NoteWheelhouses notes the places among links that are folders of packages on this host.
+func (j *Job) NoteWheelhouses(links ...string) {
+	for _, link := range links {
+		dir, local := pipspec.LocalPath(link)
+		if !local || !filepath.IsAbs(dir) {
+			continue
+		}
+		for _, path := range tool.Glob(dir, "*") {
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && j.offered[path] == nil {
+				j.offered[path] = info
+			}
+		}
+	}
+}
+
+// watchWhatWasTaken watches the files in the wheelhouses that are named after an installed package.
+func (j *Job) watchWhatWasTaken(ctx context.Context) error {
+	var taken []string
+	for _, installed := range j.distributions() {
+		if !j.inherited[installed] && installed.URL == "" && installed.Installer != ourName {
+			taken = append(taken, pipspec.Normalize(installed.Name+"-"+installed.Version+"-"))
+		}
+	}
+	for _, record := range tool.Glob(j.Dir, "conda-meta/*.json") {
+		taken = append(taken, pipspec.Normalize(strings.TrimSuffix(filepath.Base(record), "json")))
+	}
+	for path, before := range j.offered {
+		name := pipspec.Normalize(filepath.Base(path))
+		if !slices.ContainsFunc(taken, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			continue
+		}
+		if err := j.Watch(ctx, inputs.File, path); err != nil {
+			return err
+		}
+		if now, err := os.Stat(path); err != nil || !os.SameFile(before, now) || !now.ModTime().Equal(before.ModTime()) {
+			return fault.New("wait until it has been written, and submit again", "`%s` changed while it was being installed", path)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,56 @@
+package build_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"sparkship/envpack/build"
+)
+
+func TestIsSource(t *testing.T) {
+	u := bareUser(t)
+	u.write("venv/pyvenv.cfg", "", "venv/requirements.txt", "", "conda/conda-meta/history", "", "app/Requirements.TXT", "",
+		"lint/pyproject.toml", "[tool.ruff]", "kept/.venv/pyvenv.cfg", "", "shim", "#!/bin/sh", "job", "#!/bin/sh\n# /// script\n# ///")
+	must(t, os.Chmod(u.path("shim"), 0o755))
+	must(t, os.Chmod(u.path("job"), 0o755))
+	for name, want := range map[string]bool{
+		"venv": false, "conda": false, "lint": false, "shim": false, "conda-name": false,
+		"app": true, "kept": true, "job": true, "missing.txt": true, "missing.pex": true,
+	} {
+		if got := build.IsSource(u.path(name)); got != want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestBadSourcesAreRefusedBeforeAnyProgramRuns(t *testing.T) {
+	u := bareUser(t)
+	for _, c := range []struct{ name, text, want string }{
+		{"loop.txt", "-r loop.txt", "includes itself"},
+		{"include.txt", "-r gone.txt", "gone.txt`: no such file"},
+		{"unset.txt", "a\n-i https://${TOKEN}@localhost", "line 2 of"},
+		{"path.txt", "./gone", "nothing to install at"},
+		{"target.txt", "--target /x", "`--target` would keep pip"},
+		{"binary.txt", "a\x00b", "is not text"},
+		{"a/pyproject.toml", "[project]\nname = ", "line 2 of"},
+		{"b/pyproject.toml", "[tool.ruff]", "declares no project"},
+		{"tabs.yml", "dependencies:\n\t- python", "not a conda environment file: line 2"},
+		{"empty.yml", "name: x", "has no dependencies"},
+		{"nested.yml", "dependencies:\n- pip:\n  - ./gone", "nested.yml`: there is nothing"},
+		{"environment.yml", "dependencies: [python]", "no micromamba, mamba or conda"},
+		{"Pipfile", "", "export it as"},
+		{"plain.py", "print(1)", "has no inline metadata"},
+		{"open.py", "# /// script\n# dependencies = []\nprint(1)", "is not closed"},
+		{"twice.py", "# /// script\n# ///\n\n# /// script\n# ///", "two blocks"},
+		{"string.py", "# /// script\n# dependencies = \"a\"\n# ///\n\n# /// other\n# text\n# ///", "not a list of strings"},
+		{"requirements.txt", "a", "found no `python3`"},
+	} {
+		u.fails(source(u.write(c.name, c.text)), c.want, "hint: ")
+	}
+	u.fails(source(u.path("gone.txt")), "no such file")
+	u.fails(build.Request{Source: u.path("requirements.txt"), UV: "/no/uv"}, "`/no/uv`", "--ship-uv")
+	for words, want := range map[string]string{"--quiet": "names nothing to install", "a --user": "`--user` would keep", "a -i": "needs a value", "a -Z": "no option `-Z`"} {
+		u.fails(build.Request{Pip: strings.Fields(words)}, want)
+	}
+}
