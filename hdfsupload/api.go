@@ -86,6 +86,10 @@ type Finding struct {
 	Err          error
 }
 
+// TagAll keeps Collect away from every archive. It is for an application that has no room for a Tag for each of its
+// own: YARN refuses more than ten tags.
+const TagAll = "sparkship-all"
+
 // Tag returns the YARN application tag that keeps Collect away from an archive while the application lives.
 func Tag(digest string) string {
 	return "sparkship-" + digest

@@ -75,6 +75,11 @@ func (s *Store) connect(ctx context.Context, at location) target {
 		return s.localTarget(ctx, s.cacheLocation())
 	}
 	t := target{location: at}
+	if at.Scheme == "hdfs" && at.Authority == "" {
+		t.err = hint.With(fmt.Errorf("it names no NameNode, and the default file system is `%s`", c.conf.DefaultFS()),
+			"set HADOOP_CONF_DIR, or name the NameNode in `--ship-store`")
+		return t
+	}
 	common, err := s.newRepo(at, c.user)
 	if t.err = err; err != nil {
 		return t

@@ -66,7 +66,7 @@ func (r route) entry(item repo.Item) Entry {
 }
 
 func (s *Store) neededByYARN(ctx context.Context, items []repo.Item) map[string]string {
-	var tags []string
+	tags := []string{TagAll}
 	for _, item := range items {
 		tags = append(tags, Tag(item.Digest))
 	}
@@ -78,6 +78,8 @@ func (s *Store) neededByYARN(ctx context.Context, items []repo.Item) map[string]
 			reasons[item.Path] = err.Error()
 		case application != "":
 			reasons[item.Path] = fmt.Sprintf("`%s` is using it", application)
+		case live.Applications[TagAll] != "":
+			reasons[item.Path] = fmt.Sprintf("`%s` has too many archives to name, and may be using it", live.Applications[TagAll])
 		case item.Public && live.OwnOnly:
 			reasons[item.Path] = "it is shared, and the ResourceManager hides other users' applications"
 		}

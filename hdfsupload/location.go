@@ -49,8 +49,8 @@ func parseLocation(setting string) (location, error) {
 		root = decoded
 	}
 	var problem string
-	switch before, _, hasAt := strings.Cut(strings.TrimPrefix(setting[len(fileSystem.Scheme):], "://"), "@"); {
-	case hasAt && strings.Contains(before, ":") && strings.Contains(fileSystem.Authority, ":") && !hasPort(fileSystem.Authority):
+	switch {
+	case strings.Contains(setting, "@") && hasPassword(fileSystem.Authority):
 		return location{}, hint.With(errors.New("the store's URI holds a password, which would show in Spark's logs"),
 			"put credentials in Hadoop's settings")
 	case fileSystem.Scheme == "" || !path.IsAbs(root):
@@ -72,8 +72,10 @@ func parseLocation(setting string) (location, error) {
 		"give `--ship-store` a value like `hdfs:///apps/sparkship` or `/data/sparkship`")
 }
 
-func hasPort(authority string) bool {
-	return strings.Trim(authority[strings.LastIndexByte(authority, ':')+1:], "0123456789") == ""
+// hasPassword looks for a colon that starts no port. A slash in a password cuts the authority short of its @.
+func hasPassword(authority string) bool {
+	_, rest, _ := strings.Cut(authority, ":")
+	return strings.Trim(rest, "0123456789") != ""
 }
 
 // resolve fills in the defaults, and spells the file system as Spark spells the one that it stages on: Spark copies

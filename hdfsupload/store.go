@@ -132,22 +132,23 @@ func (s *Store) place(ctx context.Context, digests []string, step func(route, []
 		var own repo.WriteError
 		switch err := t.try(ctx, offer); {
 		case err == nil:
-			objects := make([]Object, len(digests))
-			for i, digest := range digests {
-				objects[i] = found[digest]
-			}
-			return objects, nil
-		case errors.As(err, &own):
-			return nil, own.Err
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
+		case errors.As(err, &own):
+			return nil, own.Err
 		case t.location == s.cacheLocation():
 			return nil, withHint(t.failed(err), "free some space there, or choose another place with `--ship-cache-dir`")
 		default:
 			s.warnOnce.Do(func() { s.warnOfFallback(t.failed(err)) })
+			continue
 		}
+		break
 	}
-	panic("the local cache is always the last target")
+	objects := make([]Object, len(digests))
+	for i, digest := range digests {
+		objects[i] = found[digest]
+	}
+	return objects, nil
 }
 
 func (t target) failed(err error) error {

@@ -91,6 +91,9 @@ public class Bed {
       case "port" -> {
         return "" + cluster.getNameNodePort(Integer.parseInt(args[0]));
       }
+      case "active-port" -> {
+        return "" + cluster.getNameNodePort(active);
+      }
       case "fs" -> {
         return shell(hdfs, args);
       }
@@ -106,6 +109,11 @@ public class Bed {
         FSDataOutputStream out = hdfs.append(new Path(args[0]));
         out.writeBytes(args[1]);
         out.hflush();
+      }
+      case "read-setting" -> {
+        Configuration site = new Configuration(false);
+        Arrays.stream(args, 1, args.length).forEach(file -> site.addResource(new Path(file)));
+        return new String(site.getTrimmed(args[0], "").getBytes(StandardCharsets.UTF_8), StandardCharsets.ISO_8859_1);
       }
       case "set-time" -> hdfs.setTimes(new Path(args[0]), Long.parseLong(args[1]), -1);
       case "quota" -> hdfs.setQuota(new Path(args[0]), Long.parseLong(args[1]), Long.parseLong(args[2]));

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"iter"
-	"path"
 	"time"
 )
 
@@ -18,8 +16,8 @@ type FS interface {
 	Look(ctx context.Context, paths, dirs []string) (Listing, error)
 	// Mkdir makes dir and its missing parents, all with that mode.
 	Mkdir(ctx context.Context, dir string, mode fs.FileMode) error
-	// Put writes a new file, closed when it returns. Missing parents are made with dirMode, which also gives the
-	// file's mode, less the x bits. write may be called again after a failure.
+	// Put writes a new file, closed when it returns. Its mode is dirMode less the x bits. A missing parent gets
+	// either dirMode or the mode of the directory above it. write may be called again after a failure.
 	Put(ctx context.Context, file string, dirMode fs.FileMode, write func(io.Writer) error) error
 	// Touch makes empty private files in directories that exist, or sets their time to now.
 	Touch(ctx context.Context, files []string) error
@@ -44,17 +42,6 @@ type Info struct {
 
 // Listing is what Look saw, by path.
 type Listing map[string]Info
-
-// Children yields the names in dir that were seen.
-func (l Listing) Children(dir string) iter.Seq2[string, Info] {
-	return func(yield func(string, Info) bool) {
-		for p, info := range l {
-			if p != dir && path.Dir(p) == dir && !yield(path.Base(p), info) {
-				return
-			}
-		}
-	}
-}
 
 // FileMode returns the mode of the files that belong in directories of dirMode.
 func FileMode(dirMode fs.FileMode) fs.FileMode {

@@ -86,12 +86,10 @@ func (c *Conf) NameNodes(authority string) ([]string, error) {
 			addresses = append(addresses, withPort(address))
 		}
 	}
-	switch {
-	case len(addresses) > 0:
+	if len(addresses) > 0 {
 		return addresses, nil
-	case authority == "":
-		return nil, fmt.Errorf("the URI names no NameNode, and the default file system is `%s`", c.DefaultFS())
-	case c.Get("dfs.client.failover.proxy.provider."+service) != "":
+	}
+	if c.Get("dfs.client.failover.proxy.provider."+service) != "" {
 		return nil, fmt.Errorf("the nameservice `%s` has no `dfs.namenode.rpc-address`", service)
 	}
 	return []string{withPort(authority)}, nil

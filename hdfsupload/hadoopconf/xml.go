@@ -57,7 +57,10 @@ func parse(file string) (root element, err error) {
 		}
 		return encoding.NewDecoder().Reader(input), nil
 	}
-	return root, decoder.Decode(&root)
+	if err = decoder.Decode(&root); errors.Is(err, io.EOF) {
+		err = errors.New("it holds no XML")
+	}
+	return root, err
 }
 
 func (c *Conf) apply(e element, file string, depth int) error {

@@ -3,6 +3,7 @@ package repo
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -37,38 +38,25 @@ func (r *Repo) Collect(ctx context.Context, sweep Sweep) (removed []Item, kept [
 	if removed, err = r.collectTemps(ctx, temps, sweep.DryRun); err != nil {
 		return nil, nil, err
 	}
-
-	old := func(e entry) bool { return sweep.OlderThan == 0 || time.Since(e.LastUsed) > sweep.OlderThan }
-	var candidates []Item
-	reasons, seized := map[string]string{}, map[string]bool{}
-	for _, e := range entries {
-		if !old(e) {
-			continue
-		}
-		if reasons[e.Path] = r.objection(e); reasons[e.Path] != "" {
-			continue
-		}
-		if !seized[e.Digest] {
-			release, ok := r.Leases.Seize(e.Digest)
-			if !ok {
-				reasons[e.Path] = "a submit on this host is using it"
-				continue
-			}
-			defer release()
-			seized[e.Digest] = true
-		}
-		candidates = append(candidates, e.Item)
-	}
-	// Only now has every submit of this host either reached YARN or been shut out.
-	if sweep.Needed != nil && len(candidates) > 0 {
-		for file, reason := range sweep.Needed(ctx, candidates) {
-			reasons[file] = reason
+	for batch := range slices.Chunk(entries, batchSize) {
+		gone, stayed, err := r.collectArchives(ctx, batch, sweep)
+		if removed, kept = append(removed, gone...), append(kept, stayed...); err != nil {
+			return removed, kept, err
 		}
 	}
+	return removed, kept, nil
+}
 
+func (s Sweep) covers(e entry) bool {
+	return s.OlderThan == 0 || time.Since(e.LastUsed) > s.OlderThan
+}
+
+func (r *Repo) collectArchives(ctx context.Context, entries []entry, sweep Sweep) (removed []Item, kept []Kept, err error) {
+	reasons, release := r.judge(ctx, entries, sweep)
+	defer release()
 	doomed := func(e entry) bool {
 		reason, considered := reasons[e.Path]
-		return considered && reason == "" && old(e) && r.objection(e) == ""
+		return considered && reason == "" && sweep.covers(e) && r.objection(e) == ""
 	}
 	gone := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !doomed(e) })
 	if !sweep.DryRun {
@@ -87,6 +75,39 @@ func (r *Repo) Collect(ctx context.Context, sweep Sweep) (removed []Item, kept [
 		}
 	}
 	return removed, kept, err
+}
+
+// judge returns, for the path of each entry that is old enough, why it must stay, or "". Until release, no submit of
+// this host can start on one that may go.
+func (r *Repo) judge(ctx context.Context, entries []entry, sweep Sweep) (reasons map[string]string, release func()) {
+	var candidates []Item
+	reasons, seized := map[string]string{}, map[string]func(){}
+	for _, e := range entries {
+		if !sweep.covers(e) {
+			continue
+		}
+		if reasons[e.Path] = r.objection(e); reasons[e.Path] != "" {
+			continue
+		}
+		if seized[e.Digest] == nil {
+			unlock, ok := r.Leases.Seize(e.Digest)
+			if !ok {
+				reasons[e.Path] = "a submit on this host is using it"
+				continue
+			}
+			seized[e.Digest] = unlock
+		}
+		candidates = append(candidates, e.Item)
+	}
+	// Only now has every submit of this host either reached YARN or been shut out.
+	if sweep.Needed != nil && len(candidates) > 0 {
+		maps.Copy(reasons, sweep.Needed(ctx, candidates))
+	}
+	return reasons, func() {
+		for _, unlock := range seized {
+			unlock()
+		}
+	}
 }
 
 // objection returns what the store itself has against the removal of e, or "".

@@ -3,7 +3,6 @@ package repo
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -95,7 +94,7 @@ func (v view) clearDamaged(ctx context.Context, uploads []*upload) error {
 		case !info.Mode.IsDir() || u.to.stranger != "":
 			return refusal("move it away", "`%s` holds something that sparkship did not put there", u.to.dir)
 		case v.Bucket:
-			return fsys.Final(fmt.Errorf("`%s` is incomplete: another host may be publishing it", u.to.dir))
+			return refusal("if this lasts, remove the directory", "`%s` is incomplete: another host may be publishing it", u.to.dir)
 		default:
 			v.Log.Debug().Str("path", u.to.dir).Msg("replacing a damaged archive")
 			damaged = append(damaged, u.to.entry)

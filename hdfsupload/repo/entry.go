@@ -1,6 +1,8 @@
 package repo
 
 import (
+	"context"
+	"iter"
 	"path"
 	"strconv"
 	"strings"
@@ -30,7 +32,31 @@ type entry struct {
 // view is what one Look saw.
 type view struct {
 	*Repo
-	seen fsys.Listing
+	seen  fsys.Listing
+	names map[string][]string
+}
+
+func (r *Repo) look(ctx context.Context, paths, dirs []string) (view, error) {
+	seen, err := r.FS.Look(ctx, paths, dirs)
+	return r.viewOf(seen), err
+}
+
+func (r *Repo) viewOf(seen fsys.Listing) view {
+	v := view{r, seen, map[string][]string{}}
+	for p := range seen {
+		v.names[path.Dir(p)] = append(v.names[path.Dir(p)], path.Base(p))
+	}
+	return v
+}
+
+func (v view) children(dir string) iter.Seq2[string, fsys.Info] {
+	return func(yield func(string, fsys.Info) bool) {
+		for _, name := range v.names[dir] {
+			if !yield(name, v.seen[path.Join(dir, name)]) {
+				return
+			}
+		}
+	}
 }
 
 // entry reads dir, which need not be named after the digest yet.
@@ -39,7 +65,7 @@ func (v view) entry(dir, digest string) entry {
 	archive, present := v.seen[e.Path]
 	e.Size, e.Created, e.LastUsed = archive.Size, archive.ModTime, archive.ModTime
 	e.Public = present && !v.Bucket && archive.Mode&0o004 != 0 && v.open(dir, path.Dir(dir), path.Dir(path.Dir(dir)))
-	for name, info := range v.seen.Children(dir) {
+	for name, info := range v.children(dir) {
 		file := path.Join(dir, name)
 		switch kind, rest, _ := strings.Cut(name, "-"); kind + "-" {
 		case sizePrefix:
@@ -57,9 +83,11 @@ func (v view) entry(dir, digest string) entry {
 			}
 		}
 	}
-	for name, info := range v.seen.Children(v.Root) {
-		if host, ok := strings.CutPrefix(name, guestUsePrefix+digest+"-"); ok && e.Public {
-			e.uses = append(e.uses, mark{path.Join(v.Root, name), host, info.ModTime})
+	if e.Public {
+		for name, info := range v.children(v.Root) {
+			if host, ok := strings.CutPrefix(name, guestUsePrefix+digest+"-"); ok {
+				e.uses = append(e.uses, mark{path.Join(v.Root, name), host, info.ModTime})
+			}
 		}
 	}
 	for _, use := range e.uses {

@@ -28,15 +28,14 @@ func (r *Repo) survey(ctx context.Context, digests []string) (view, error) {
 				dirs = append(dirs, path.Join(shelf, digest))
 			}
 		}
-		seen, err := r.FS.Look(ctx, append(paths, dirs...), dirs)
+		v, err := r.look(ctx, append(paths, dirs...), dirs)
 		if err != nil {
 			return view{}, err
 		}
-		v := view{r, seen}
 		if err := v.checkRoot(); err != nil {
 			return view{}, err
 		}
-		owner := seen[r.Root].Owner
+		owner := v.seen[r.Root].Owner
 		if owner == r.RootOwner || r.Bucket {
 			return v, nil
 		}

@@ -7,6 +7,9 @@ import (
 	"slices"
 )
 
+// batchSize keeps a command line, and the number of open locks, small however full the store is.
+const batchSize = 256
+
 // inventory returns all that is in the user's folders: the digests' directories and the temporary ones.
 func (r *Repo) inventory(ctx context.Context) (entries []entry, temps []Item, err error) {
 	shelves := r.shelves(r.User)
@@ -14,17 +17,16 @@ func (r *Repo) inventory(ctx context.Context) (entries []entry, temps []Item, er
 	for _, shelf := range shelves {
 		paths = append(paths, path.Dir(shelf), shelf)
 	}
-	seen, err := r.FS.Look(ctx, paths, shelves)
+	v, err := r.look(ctx, paths, shelves)
 	if err != nil {
 		return nil, nil, err
 	}
-	v := view{r, seen}
 	var dirs []string
 	for _, shelf := range shelves {
 		if err := v.checkShelf(r.User, shelf); err != nil {
 			return nil, nil, err
 		}
-		for name, info := range seen.Children(shelf) {
+		for name, info := range v.children(shelf) {
 			if info.Mode.IsDir() && (IsDigest(name) || isTemp(name)) {
 				dirs = append(dirs, path.Join(shelf, name))
 			}
@@ -34,29 +36,37 @@ func (r *Repo) inventory(ctx context.Context) (entries []entry, temps []Item, er
 		return nil, nil, nil
 	}
 	slices.Sort(dirs)
-	contents, err := r.FS.Look(ctx, nil, append(slices.Clone(dirs), r.Root))
-	if err != nil {
-		return nil, nil, err
-	}
-	maps.Copy(seen, contents)
-
-	for _, dir := range dirs {
-		if name := path.Base(dir); IsDigest(name) {
-			entries = append(entries, v.entry(dir, name))
+	for batch := range slices.Chunk(append([]string{r.Root}, dirs...), batchSize) {
+		contents, err := r.FS.Look(ctx, nil, batch)
+		if err != nil {
+			return nil, nil, err
 		}
+		maps.Copy(v.seen, contents)
 	}
-	// A temporary directory may also lie inside a published one, where the shell's rename puts the loser of a race.
-	for _, dir := range slices.Sorted(maps.Keys(seen)) {
-		info, parent := seen[dir], path.Dir(dir)
-		if info.Mode.IsDir() && isTemp(path.Base(dir)) && (slices.Contains(dirs, dir) || slices.Contains(dirs, parent)) {
-			temp := Item{Path: dir, Created: info.ModTime, LastUsed: info.ModTime}
-			for _, child := range seen.Children(dir) {
-				temp.Size += child.Size
+
+	v = r.viewOf(v.seen)
+	for _, dir := range dirs {
+		if isTemp(path.Base(dir)) {
+			temps = append(temps, v.temp(dir))
+			continue
+		}
+		entries = append(entries, v.entry(dir, path.Base(dir)))
+		// This is where the shell's rename puts the loser of a race.
+		for name := range v.children(dir) {
+			if isTemp(name) {
+				temps = append(temps, v.temp(path.Join(dir, name)))
 			}
-			temps = append(temps, temp)
 		}
 	}
 	return entries, temps, nil
+}
+
+func (v view) temp(dir string) Item {
+	temp := Item{Path: dir, Created: v.seen[dir].ModTime, LastUsed: v.seen[dir].ModTime}
+	for _, child := range v.children(dir) {
+		temp.Size += child.Size
+	}
+	return temp
 }
 
 // List returns the user's whole archives.

@@ -96,8 +96,10 @@ func (v view) stage(ctx context.Context, uploads []*upload) (release func(), err
 		if unlock, ok := v.Leases.Seize(name); ok {
 			unlocks = append(unlocks, unlock)
 		}
-		u.stage = path.Join(path.Dir(u.to.dir), name)
-		if v.inheritsModes(path.Dir(u.stage)) {
+		shelf := path.Dir(u.to.dir)
+		u.stage = path.Join(shelf, name)
+		// Left to Put, the stage could get the mode of the nearest directory that exists.
+		if !v.Bucket && (v.seen[shelf].Mode.Perm() != u.to.mode || v.inheritsModes(shelf)) {
 			if err := v.makeDir(ctx, u.stage, u.to.mode); err != nil {
 				return release, err
 			}
@@ -114,13 +116,17 @@ func (v view) stage(ctx context.Context, uploads []*upload) (release func(), err
 
 // makeDir makes dir and its missing parents with exactly that mode, even under a default ACL.
 func (v view) makeDir(ctx context.Context, dir string, mode fs.FileMode) error {
-	if err := v.FS.Mkdir(ctx, dir, mode); err != nil || !v.inheritsModes(dir) {
+	if err := v.FS.Mkdir(ctx, dir, mode); err != nil {
 		return err
 	}
 	var made []string
+	acl := v.inheritsModes(dir)
 	for p := dir; !v.seen[p].Mode.IsDir() && p != "/"; p = path.Dir(p) {
 		made = append(made, p)
-		v.seen[p] = fsys.Info{Mode: fs.ModeDir | mode, Owner: v.User, ACL: true}
+		v.seen[p] = fsys.Info{Mode: fs.ModeDir | mode, Owner: v.User, ACL: acl}
+	}
+	if !acl {
+		return nil
 	}
 	return v.FS.Chmod(ctx, made, mode)
 }
@@ -137,11 +143,10 @@ func (v view) verify(ctx context.Context, uploads []*upload) (view, error) {
 			}
 		}
 	}
-	seen, err := v.FS.Look(ctx, paths, dirs)
+	now, err := v.look(ctx, paths, dirs)
 	if err != nil {
 		return view{}, err
 	}
-	now := view{v.Repo, seen}
 	for _, u := range uploads {
 		e := now.entry(u.stage, u.archive.Digest)
 		if err := cmp.Or(now.checkRoot(), now.checkEntry(v.User, e)); err != nil {

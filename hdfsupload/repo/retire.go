@@ -26,16 +26,16 @@ func (r *Repo) retire(ctx context.Context, entries []entry, doomed func(entry) b
 	}
 	defer func() { r.cleanUp(ctx, marks) }()
 	markErr := r.markRemovals(ctx, entries, marks, doomed)
-	seen, err := r.FS.Look(ctx, slices.Compact(slices.Sorted(slices.Values(paths))), dirs)
+	v, err := r.look(ctx, slices.Compact(slices.Sorted(slices.Values(paths))), dirs)
 	if err != nil {
 		return nil, err
 	}
 
 	var garbage []string
 	for i, before := range entries {
-		e := view{r, seen}.entry(before.dir, before.Digest)
-		_, exists := seen[e.dir]
-		_, marked := seen[marks[i]]
+		e := v.entry(before.dir, before.Digest)
+		_, exists := v.seen[e.dir]
+		_, marked := v.seen[marks[i]]
 		switch {
 		case !exists || r.byOthers(e.removals, removalLifetime):
 		case !marked:

@@ -25,6 +25,10 @@ func (c Client) askREST(ctx context.Context) (map[string]string, error) {
 	failure := errNoAddress
 	for _, address := range addresses {
 		applications, err := c.askOne(ctx, scheme+"://"+address)
+		if errors.Is(err, errFiltered) {
+			// An application may have arrived between the list and the totals.
+			applications, err = c.askOne(ctx, scheme+"://"+address)
+		}
 		if err == nil || errors.Is(err, errFiltered) {
 			return applications, err
 		}
@@ -35,7 +39,7 @@ func (c Client) askREST(ctx context.Context) (map[string]string, error) {
 
 func (c Client) askOne(ctx context.Context, server string) (map[string]string, error) {
 	var answer map[string]*struct {
-		App []struct{ ID, ApplicationTags string }
+		App []struct{ ID, User, ApplicationTags string }
 	}
 	if err := c.get(ctx, server+"/ws/v1/cluster/apps", url.Values{"states": {liveStates}}, &answer); err != nil {
 		return nil, err
@@ -44,14 +48,18 @@ func (c Client) askOne(ctx context.Context, server string) (map[string]string, e
 	if !understood {
 		return nil, fmt.Errorf("`%s` did not answer with a list of applications", server)
 	}
-	applications, listed := map[string]string{}, 0
+	applications, users, listed := map[string]string{}, map[string]bool{}, 0
 	if list != nil {
 		listed = len(list.App)
 		for _, app := range list.App {
+			users[app.User] = true
 			for tag := range strings.SplitSeq(app.ApplicationTags, ",") {
 				applications[strings.ToLower(strings.TrimSpace(tag))] = app.ID
 			}
 		}
+	}
+	if len(users) > 1 {
+		return applications, nil
 	}
 	return applications, c.checkComplete(ctx, server, listed)
 }

@@ -135,7 +135,7 @@ func (f *FS) do(ctx context.Context, call func(*hdfs.Client) error) error {
 		}
 		f.Close()
 		if interruptions > maxInterruptions {
-			return err
+			return fsys.Final(err)
 		}
 		if err := fsys.Sleep(ctx, time.Duration(interruptions-1)*4*retryPause); err != nil {
 			return err

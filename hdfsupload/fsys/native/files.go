@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,7 +33,8 @@ func (f *FS) Look(ctx context.Context, paths, dirs []string) (fsys.Listing, erro
 		seen[p] = fsys.Info{Mode: info.Mode(), Owner: owner, Size: info.Size(), ModTime: info.ModTime()}
 	}
 	err := f.each(ctx, paths, func(c *hdfs.Client, p string) error {
-		if missing[p] = missing[path.Dir(p)]; missing[p] {
+		// Opening a directory to list it describes it as well.
+		if missing[p] = missing[path.Dir(p)]; missing[p] || slices.Contains(dirs, p) {
 			return nil
 		}
 		info, err := c.Stat(p)
@@ -47,10 +49,16 @@ func (f *FS) Look(ctx context.Context, paths, dirs []string) (fsys.Listing, erro
 		return nil, err
 	}
 	return seen, f.each(ctx, dirs, func(c *hdfs.Client, dir string) error {
-		if info, known := seen[dir]; missing[dir] || known && !info.Mode.IsDir() {
+		if missing[dir] {
 			return nil
 		}
-		children, err := c.ReadDir(dir)
+		opened, err := c.Open(dir)
+		var children []fs.FileInfo
+		if err == nil {
+			if record(dir, opened.Stat()); seen[dir].Mode.IsDir() {
+				children, err = opened.Readdir(0)
+			}
+		}
 		for _, child := range children {
 			record(path.Join(dir, child.Name()), child)
 		}

@@ -25,7 +25,7 @@ func (f *FS) Put(ctx context.Context, file string, dirMode fs.FileMode, write fu
 		if err := c.MkdirAll(path.Dir(file), dirMode); err != nil {
 			return err
 		}
-		if err := checkWritable(c, path.Dir(file)); err != nil {
+		if err := checkWritable(c, path.Dir(file), encrypted|erasureCoded); err != nil {
 			return err
 		}
 		if err := c.RemoveAll(file); err != nil {
@@ -42,17 +42,22 @@ func (f *FS) Put(ctx context.Context, file string, dirMode fs.FileMode, write fu
 	})
 }
 
+// Flags of a directory's status.
+const (
+	encrypted    = 2
+	erasureCoded = 4
+)
+
 // checkWritable refuses what the library would write wrongly, or through a key server with no time limit.
-func checkWritable(c *hdfs.Client, dir string) error {
+func checkWritable(c *hdfs.Client, dir string, unsupported uint32) error {
 	info, err := c.Stat(dir)
 	if err != nil {
 		return err
 	}
-	const encrypted, erasureCoded = 2, 4
-	switch status := info.Sys().(*hdfs.FileStatus); {
-	case status.GetEcPolicy() != nil || status.GetFlags()&erasureCoded != 0:
+	switch flags := info.Sys().(*hdfs.FileStatus).GetFlags() & unsupported; {
+	case flags&erasureCoded != 0:
 		return errors.New("the directory is erasure-coded")
-	case status.GetFileEncryptionInfo() != nil || status.GetFlags()&encrypted != 0:
+	case flags&encrypted != 0:
 		return errors.New("the directory is in an encryption zone")
 	}
 	return nil
@@ -67,12 +72,8 @@ func (f *FS) create(c *hdfs.Client, file string, mode fs.FileMode) (*hdfs.FileWr
 }
 
 func (f *FS) createEmpty(ctx context.Context, c *hdfs.Client, file string) error {
-	if defaults, err := c.ServerDefaults(); err != nil {
+	if err := checkWritable(c, path.Dir(file), encrypted); err != nil {
 		return err
-	} else if defaults.KeyProviderURI != "" {
-		if err := checkWritable(c, path.Dir(file)); err != nil {
-			return err
-		}
 	}
 	out, err := f.create(c, file, 0o600)
 	if err != nil {

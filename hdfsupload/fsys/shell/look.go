@@ -22,7 +22,11 @@ func (f FS) Look(ctx context.Context, paths, dirs []string) (fsys.Listing, error
 	}
 	listing, err := f.run(ctx, command{
 		name: "ls", options: []string{"-d"}, paths: patterns,
-		tolerated: []string{"No such file or directory", "Permission denied", "is not a directory", "AccessDenied"},
+		tolerated: []string{
+			"No such file or directory", "Permission denied", "is not a directory", "AccessDenied",
+			// A mount table cannot describe its own directories to a user who has no account on this machine.
+			"no primary group",
+		},
 	})
 	if err != nil {
 		return nil, err

@@ -1,0 +1,53 @@
+package hdfsupload
+
+import (
+	"encoding/binary"
+	"io"
+	"net"
+	"testing"
+
+	"sparkship/e2e/hdfsbed"
+)
+
+// countCalls stands in front of a NameNode, and passes on one value for each call.
+func countCalls(t *testing.T, nameNode string, calls chan<- struct{}) (address string) {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	t.Cleanup(func() { check(t, listener.Close()) })
+	relay := func(client net.Conn) {
+		defer client.Close() //nolint:errcheck // The client reports what goes wrong here.
+		server, err := net.Dial("tcp", nameNode)
+		if err != nil {
+			return
+		}
+		defer server.Close()       //nolint:errcheck // Likewise.
+		go io.Copy(client, server) //nolint:errcheck // Likewise.
+		const greeting = 7
+		_, err = io.CopyN(server, client, greeting)
+		// Each frame starts with its length. The first is no call: it names the user.
+		for frame, length := 0, uint32(0); err == nil && binary.Read(io.TeeReader(client, server), binary.BigEndian, &length) == nil; frame++ {
+			if frame > 0 {
+				calls <- struct{}{}
+			}
+			_, err = io.CopyN(server, client, int64(length))
+		}
+	}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go relay(client)
+		}
+	}()
+	return listener.Addr().String()
+}
+
+func TestAHitCostsAFewCalls(t *testing.T) {
+	t.Parallel()
+	s, env := nativeSite(t), small("env")
+	s.ensure(t, env)
+	calls := make(chan struct{}, 100)
+	s.Overrides = hdfsbed.PairSettings(hdfsbed.Nameservice, countCalls(t, "localhost:"+s.cluster.Do(t, "active-port"), calls))
+	store := s.open(t)
+	<-store.connected
+	equal(t, "calls while the caller is still scanning", len(calls), 1)
+	equal(t, "route", must(store.Ensure(t.Context(), []Archive{env.Archive}))(t)[0].Route, RouteNative)
+	equal(t, "calls in all", len(calls), 9)
+}

@@ -1,0 +1,103 @@
+package hdfsupload
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"sparkship/e2e/testbed"
+	"sparkship/hdfsupload/host"
+)
+
+// interceptShell runs action before the one `hadoop` command that matches the shell pattern.
+func (s *site) interceptShell(t *testing.T, pattern string, action func()) {
+	t.Helper()
+	dir, env := t.TempDir(), host.Environ(s.Environ)
+	gate := filepath.Join(dir, "gate")
+	check(t, syscall.Mkfifo(gate, 0o600))
+	install := exec.Command("/bin/sh", "-c", `cat >"$0" && chmod 700 "$0"`, filepath.Join(dir, "hadoop"))
+	install.Stdin = strings.NewReader(fmt.Sprintf("#!/bin/sh\ncase \"$*\" in %s) cat '%s' ;; esac\nexec '%s' \"$@\"\n", pattern, gate, env.Program("hadoop")))
+	check(t, install.Run())
+	s.Environ = env.With("PATH=" + dir + ":" + env.Get("PATH"))
+	go func() {
+		if file, err := os.OpenFile(gate, os.O_WRONLY, 0); err == nil {
+			defer file.Close() //nolint:errcheck // Nothing was written.
+			action()
+		}
+	}()
+}
+
+// silentServer accepts connections and never answers.
+func silentServer(t *testing.T) string {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	t.Cleanup(func() { check(t, listener.Close()) })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go io.Copy(io.Discard, conn) //nolint:errcheck // It ends when the client hangs up.
+		}
+	}()
+	return listener.Addr().String()
+}
+
+// withSparkOnly is an edge node that has pyspark and no Hadoop.
+func (s site) withSparkOnly(t *testing.T, release string) *site {
+	env := host.Environ(s.Environ)
+	s.SparkHome = testbed.Tool(t, release)
+	s.Environ = env.With("PATH=/usr/bin:/bin", "HADOOP_CONF_DIR=", "YARN_CONF_DIR="+env.Get("HADOOP_CONF_DIR"),
+		"JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Duser.timezone=Asia/Tokyo")
+	return &s
+}
+
+func TestShellFromSparksJars(t *testing.T) {
+	t.Parallel()
+	s, env := shellSite(t), small("env")
+	s.root += "/dépôt commun"
+	s = s.viaShell()
+	s.withSparkOnly(t, "spark3").ensure(t, env)
+	equal(t, "uploaded again", s.withSparkOnly(t, "spark4").ensure(t, env)[0].Uploaded, false)
+	equal(t, "runs of `hadoop`", len(s.client.Commands()), 0)
+}
+
+func TestProxyUser(t *testing.T) {
+	t.Parallel()
+	s := nativeSite(t).as(t, "scheduler")
+	s.ProxyUser, s.route = "ann", RouteShell
+	file := s.tree(t, pathOf(t, s.ensure(t, small("env"))[0]))[0]
+	equal(t, "owner and mode", fmt.Sprint(file.Owner, " ", file.Mode), "ann -rw-------")
+
+	intruder := s.as(t, "bob")
+	intruder.expectFallback(t, small("env"), "bob is not allowed to impersonate ann")
+}
+
+func TestDefaultACLDoesNotOpenTheArchive(t *testing.T) {
+	t.Parallel()
+	s := shellSite(t)
+	s.cluster.Do(t, "fs", "-setfacl", "-m", "default:user:bob:rwx,default:other::r-x", path.Dir(s.root))
+	for _, s := range []*site{s, s.quickly()} {
+		archive := pathOf(t, s.ensure(t, small(s.route))[0])
+		for file := archive; file != s.root; file = path.Dir(file) {
+			equal(t, "access of others to "+file, s.tree(t, file)[0].Mode&0o077, 0)
+		}
+	}
+}
+
+func TestObjectStore(t *testing.T) {
+	t.Parallel()
+	s, env := nativeSite(t), small("env")
+	s.URI, s.route = "bucket://test"+t.TempDir(), RouteShell
+	s.Overrides = map[string]string{"fs.bucket.impl": "Bucket", "fs.bucket.secret.key": "hunter2"}
+	s.ensure(t, env)
+	equal(t, "uploaded again", s.ensure(t, env)[0].Uploaded, false)
+	equal(t, "JVMs for an upload and a hit", len(s.client.Commands()), 6+1)
+	equal(t, "a secret on a command line", strings.Contains(fmt.Sprint(s.client.Commands()), "hunter2"), false)
+
+	s.URI = "nosuch://test/store"
+	s.expectFallback(t, env, "No FileSystem for scheme")
+}

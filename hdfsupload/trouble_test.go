@@ -1,0 +1,207 @@
+package hdfsupload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"path"
+	"strings"
+	"testing"
+	"time"
+
+	"sparkship/e2e/hdfsbed"
+)
+
+var noLimit = fmt.Sprint(int64(math.MaxInt64))
+
+func TestFailoverDuringAnUpload(t *testing.T) {
+	s, env := nativeSite(t), large("env")
+	elected := make(chan struct{})
+	env.halfWay = func() error {
+		if env.writes.Load() == 1 {
+			s.cluster.Do(t, "resign")
+			// For longer than a missing NameNode is waited for, both are standbys.
+			time.AfterFunc(4*time.Second, func() {
+				defer close(elected)
+				s.cluster.Do(t, "elect")
+			})
+		}
+		return nil
+	}
+	s.ensure(t, env)
+	<-elected
+	equal(t, "writes", env.writes.Load(), 2)
+	equal(t, "temporary directories", len(s.named(t, "tmp-")), 0)
+}
+
+func TestOneNameNodeOfAPairIsDown(t *testing.T) {
+	t.Parallel()
+	cluster := sharedCluster(t)
+	addresses := append([]string{hdfsbed.ClosedAddress(t), silentServer(t)}, cluster.NameNodes...)
+	siteOn(t, cluster, "ann", hdfsbed.PairSettings(hdfsbed.Nameservice, addresses...)).ensure(t, small("env"))
+}
+
+func TestDeadDataNode(t *testing.T) {
+	s, during, after := nativeSite(t), large("during"), large("after")
+	t.Cleanup(func() { s.cluster.Do(t, "restart-datanodes") })
+	during.halfWay = func() error {
+		if during.writes.Load() == 1 {
+			s.cluster.Do(t, "stop-datanode")
+		}
+		return nil
+	}
+	s.route = RouteShell
+	s.ensure(t, during)
+	s.ensure(t, after)
+	equal(t, "temporary directories", len(s.named(t, "tmp-")), 0)
+	s.route = RouteNative
+	equal(t, "uploaded again", s.ensure(t, after)[0].Uploaded, false)
+}
+
+func TestDirectoriesThatTheGoClientCannotWrite(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []string{"erasure-code", "encrypt"} {
+		t.Run(kind, func(t *testing.T) {
+			s, env := nativeSite(t), large("env")
+			s.cluster.Do(t, kind, path.Dir(s.root))
+			s.route = RouteShell
+			s.ensure(t, env)
+			s.route = RouteNative
+			equal(t, "uploaded again", s.ensure(t, env)[0].Uploaded, false)
+			equal(t, "writes", env.writes.Load(), 1)
+		})
+	}
+}
+
+func TestSpaceQuota(t *testing.T) {
+	t.Parallel()
+	s, stored := nativeSite(t), small("stored")
+	s.ensure(t, stored)
+	// It is reached at the third block.
+	s.cluster.Do(t, "quota", s.root, noLimit, fmt.Sprint(8*hdfsbed.BlockSize))
+	s.expectFallback(t, large("env"), "The DiskSpace quota of "+s.root+" is exceeded")
+	equal(t, "files left", len(s.named(t, "tmp-"))+len(s.named(t, "sparkship-")), 1)
+	equal(t, "JVMs", len(s.client.Commands()), 0)
+
+	objects := must(s.open(t).Ensure(t.Context(), []Archive{large("other").Archive, stored.Archive}))(t)
+	equal(t, "routes", objects[0].Route+" "+objects[1].Route, "local native")
+	equal(t, "listed in both", len(must(s.open(t).List(t.Context()))(t)), 3)
+}
+
+func TestSafeMode(t *testing.T) {
+	s, stored := nativeSite(t), small("stored")
+	s.ensure(t, stored)
+	s.cluster.Do(t, "safe-mode", "ENTER")
+	t.Cleanup(func() { s.cluster.Do(t, "safe-mode", "LEAVE") })
+	s.expectFallback(t, small("env"), "Name node is in safe mode")
+	s.ensure(t, stored)
+}
+
+func TestHomeDirectory(t *testing.T) {
+	t.Parallel()
+	s := nativeSite(t).as(t, "newcomer")
+	s.URI = ""
+	s.cluster.Mkdir(t, "/user", "hdfs", "755")
+	s.expectFallback(t, small("env"), `Permission denied: user=newcomer, access=WRITE, inode=\"/user\"`)
+	findings := s.open(t).Check(t.Context())
+	contains(t, hintOf(findings[2].Err), "--ship-store")
+
+	s.cluster.Mkdir(t, "/user/newcomer", "newcomer", "700")
+	contains(t, s.ensure(t, small("env"))[0].URI, "hdfs://pair/user/newcomer/.sparkship/newcomer/v1/")
+	equal(t, "JVMs", len(s.client.Commands()), 0)
+}
+
+func TestFrozenNameNode(t *testing.T) {
+	s := nativeSite(t)
+	s.cluster.Freeze(t)
+	ctx, interrupt := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer interrupt()
+	_, err := s.open(t).Ensure(ctx, []Archive{small("env").Archive})
+	equal(t, "interrupted", errors.Is(err, context.DeadlineExceeded), true)
+	s.expectFallback(t, small("env"), "i/o timeout")
+	equal(t, "JVMs", len(s.client.Commands()), 0)
+}
+
+func TestOpenFileIsNotTrusted(t *testing.T) {
+	t.Parallel()
+	s, env := nativeSite(t), small("env")
+	s.cluster.Do(t, "append-and-hold", pathOf(t, s.ensure(t, env)[0]), "the NameNode still reports the old size")
+	equal(t, "replaced", s.ensure(t, env)[0].Uploaded, true)
+}
+
+func TestManyFirstSubmitsAtOnce(t *testing.T) {
+	for name, newSite := range map[string]func(*testing.T) *site{RouteLocal: localSite, RouteNative: nativeSite} {
+		t.Run(name, func(t *testing.T) {
+			s, env, random := newSite(t), newArchive("env", hdfsbed.BlockSize+1), rand.New(rand.NewPCG(14, 32))
+			hosts := []*site{s, s.onAnotherHost(t), s.onAnotherHost(t), s.onAnotherHost(t)}
+			// Half of the hosts start with a submit that is killed half way, while the others wait for it.
+			var stalled, victims, survivors []*submit
+			for _, host := range hosts[:2] {
+				stalled = append(stalled, host.startSubmit(t, env, true))
+				stalled[len(stalled)-1].next(t)
+			}
+			for i := range 30 {
+				p := hosts[i%len(hosts)].startSubmit(t, env, false)
+				if i%3 == 0 {
+					victims = append(victims, p)
+					time.AfterFunc(time.Duration(random.IntN(150))*time.Millisecond, func() { _ = p.Process.Kill() })
+				} else {
+					survivors = append(survivors, p)
+				}
+				if i == 8 {
+					stalled[0].kill()
+					stalled[1].kill()
+				}
+			}
+
+			first, packers := survivors[0].object(t), 0
+			published := s.tree(t, pathOf(t, first))[0]
+			for _, p := range survivors[1:] {
+				equal(t, "place", p.object(t).URI, first.URI)
+			}
+			for _, p := range survivors {
+				if p.packed {
+					packers++
+				}
+			}
+			if packers > len(hosts) {
+				t.Errorf("%d survivors on %d hosts packed", packers, len(hosts))
+			}
+			s.expectWhole(t, first, env)
+			equal(t, "the archive at the end", s.tree(t, pathOf(t, first))[0], published)
+			for _, p := range victims {
+				p.kill()
+			}
+			for _, host := range hosts {
+				host.collect(t, 30*day, false)
+			}
+			equal(t, "archives after gc", strings.Join(s.named(t, "sparkship-"), " "), pathOf(t, first))
+		})
+	}
+}
+
+// The native route publishes after the shell has checked that the place is free, and before its rename.
+func TestShellRenameLosesToNative(t *testing.T) {
+	t.Parallel()
+	s, env := shellSite(t), small("env")
+	rival := s.quickly().onAnotherHost(t).open(t)
+	won := make(chan error)
+	s.interceptShell(t, `*" -mv "*`, func() {
+		_, err := rival.Ensure(t.Context(), []Archive{env.Archive})
+		go func() { won <- err }()
+	})
+	lost := s.ensure(t, env)[0]
+	check(t, <-won)
+	equal(t, "uploaded", lost.Uploaded, false)
+	equal(t, "archives", strings.Join(s.named(t, "sparkship-"), " "), pathOf(t, lost))
+}
+
+func TestShortUploadIsNotPublished(t *testing.T) {
+	t.Parallel()
+	s := shellSite(t)
+	s.interceptShell(t, `*" -touchz "*`, func() { s.write(t, s.named(t, "sparkship-")[0], "short") })
+	s.expectFallback(t, small("env"), "5 of 3000 bytes arrived")
+	equal(t, "files left", len(s.named(t, "sparkship-")), 0)
+}
