@@ -69,10 +69,14 @@ func (b *Bundle) Remember() error {
 	return nil
 }
 
-// Changes compares the bundle with the last one remembered for this environment, and reports whether there was one.
-func (b *Bundle) Changes() (changes Changes, found bool) {
+// Changes compares the bundle with the last one remembered for this environment. It reports false if they are the
+// same, or if there is none.
+func (b *Bundle) Changes() (changes Changes, changed bool) {
 	kept, _ := os.ReadFile(b.memoryPath())
 	header, body, _ := strings.Cut(string(kept), "\n")
+	if header+"\n" == b.memoryHeader() {
+		return Changes{}, false
+	}
 	digests, ours := strings.CutPrefix(header, memoryFormat)
 	previous, _ := hex.DecodeString(digests) // up to the space
 	var was memory

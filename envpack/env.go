@@ -113,10 +113,10 @@ func prefixOf(python string) string { return filepath.Dir(filepath.Dir(python)) 
 
 func kindOf(prefix string) Kind {
 	switch {
+	case exists(filepath.Join(prefix, "conda-meta")): // first, as an unpacked archive of one has both marks
+		return Conda
 	case exists(filepath.Join(prefix, "pyvenv.cfg")):
 		return Venv
-	case exists(filepath.Join(prefix, "conda-meta")):
-		return Conda
 	}
 	return Standalone
 }

@@ -131,7 +131,7 @@ func (b *Bundle) newSnapshot(entries []*tree.Entry, pick func(*Bundle) *Snapshot
 	return s
 }
 
-// ScanDir names a data directory. It travels whole, with its links followed, less version control, secrets and Exclude.
+// ScanDir names a data directory. It travels whole, with its links followed, less `.git`, `.env` files and Exclude.
 func ScanDir(ctx context.Context, dir string, options Options) (*Snapshot, error) {
 	const hint = "give `--ship-data` a directory that holds only the job's data"
 	dir, err := filepath.Abs(dir)

@@ -34,7 +34,7 @@ func (m *Maker) readOwn(source *tree.Entry, headerOnly bool) []byte {
 		size = int64(len(valid))
 	}
 	data := make([]byte, size)
-	if _, err := io.ReadFull(file, data); err != nil || !bytes.HasPrefix(data, []byte(m.Magic)) {
+	if _, err := io.ReadFull(file.Content(), data); err != nil || !bytes.HasPrefix(data, []byte(m.Magic)) {
 		return nil
 	}
 	if flags := &data[len(m.Magic)]; m.hasFlags() && *flags&hashBased != 0 {

@@ -151,8 +151,5 @@ def _set_path(first: "List[str]", last: "List[str]") -> None:
     start = before.index(stdlib) if stdlib in before else 0
     if start and os.path.basename(before[start - 1]).startswith("python3"):
         start -= 1  # the standard library's zip
-    # A conda interpreter has already added the node's own user site.
-    users = site.USER_SITE if site.ENABLE_USER_SITE and os.path.realpath(sys.prefix) == os.path.realpath(_ROOT) else ""
-    end = before.index(users, start) if users and users in before[start:] else len(before)
-    sys.path[:] = before[:start] + first + [p for p in before[start:end] if p not in unwanted] + last
+    sys.path[:] = before[:start] + first + [p for p in before[start:] if p not in unwanted] + last
     sys.path += [p for p in after if p not in unwanted]

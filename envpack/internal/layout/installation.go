@@ -45,6 +45,9 @@ func (p *planner) addInstallation(ctx context.Context) error {
 			return err
 		}
 	}
+	// With no `home` key, Python finds its base through the link. A conda environment gets the file too, since it
+	// keeps Python from reading the node's own `~/.local`, whose .pth files would run before the hook.
+	p.Env.PutText("pyvenv.cfg", "include-system-site-packages = false\nversion = "+p.Python.Version+"\n")
 	if baseName == "" {
 		p.Env.PutLink("bin/python", p.Interpreter)
 		return nil
@@ -106,7 +109,7 @@ func (p *planner) isStdlib(entry string) bool {
 	return ok && (entry == p.Python.Stdlib || base == "lib-dynload" || strings.HasPrefix(base, "python3") && strings.HasSuffix(base, ".zip"))
 }
 
-// addVenv makes the archive's top a venv of the base. With no `home` key, Python finds the base through the link.
+// addVenv makes the archive's top a venv of the base.
 func (p *planner) addVenv(ctx context.Context) error {
 	if p.prefix != p.base {
 		// `src` is where pip checks out editable requirements.
@@ -118,7 +121,6 @@ func (p *planner) addVenv(ctx context.Context) error {
 			return err
 		}
 	}
-	p.Env.PutText("pyvenv.cfg", "include-system-site-packages = false\nversion = "+p.Python.Version+"\n")
 	for _, name := range []string{"python", "python3", path.Base(p.Interpreter)} {
 		p.Env.PutLink(path.Join("bin", name), p.Interpreter)
 	}

@@ -40,6 +40,6 @@ func (l *Linker) RequireGlibc(node string) error {
 	if len(over) > shown {
 		files = append(files, fmt.Sprintf("and %d more", len(over)-shown))
 	}
-	return fault.New("build the environment on a conda-forge Python, which runs on glibc 2.17, or leave out files that the job does not load with `--ship-exclude`",
+	return fault.New("build the environment on a conda-forge Python with `libstdcxx`, which run on glibc 2.17, or leave out files that the job does not load with `--ship-exclude`",
 		"the environment needs glibc %s and the nodes have %s: %s", over[0].glibc, node, strings.Join(files, ", "))
 }

@@ -58,7 +58,11 @@ type pass struct {
 
 // CompleteEnv bundles libraries for the environment archive.
 func (l *Linker) CompleteEnv(ctx context.Context) error {
-	return (&pass{Linker: l, tree: l.env, dir: l.libDir, queue: []object{l.interpreter}}).run(ctx)
+	p := &pass{Linker: l, tree: l.env, dir: l.libDir, queue: []object{l.interpreter}}
+	if err := p.run(ctx); err != nil {
+		return err
+	}
+	return p.addUnwinder(ctx)
 }
 
 // CompleteCode gives the code archive the libraries that only it needs, so that the environment does not depend on it.
@@ -67,6 +71,7 @@ func (l *Linker) CompleteCode(ctx context.Context, code *tree.Tree) error {
 }
 
 func (p *pass) run(ctx context.Context) error {
+	var windowing []object
 	for e := range p.tree.All() {
 		// A compiler's sysroot holds a glibc to link against, which nothing loads.
 		if e.Source.Class != statcache.ELF || e == p.interpreter.Entry || strings.Contains(e.Name, "/sysroot/") {
@@ -76,10 +81,32 @@ func (p *pass) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if o.Machine == p.interpreter.Machine {
+		switch {
+		case o.Machine != p.interpreter.Machine:
+		case isTk(path.Base(e.Name)):
+			windowing = append(windowing, o)
+		default:
 			p.queue = append(p.queue, o)
 		}
 	}
+	if err := p.linkQueue(ctx); err != nil {
+		return err
+	}
+	// Every Python has Tk, which takes this host's X11. No node has a display, so that must not raise the oldest glibc.
+	counted := len(p.needs)
+	p.queue = windowing
+	err := p.linkQueue(ctx)
+	p.needs = p.needs[:counted]
+	return err
+}
+
+func isTk(base string) bool {
+	return strings.HasPrefix(base, "_tkinter.") || strings.HasPrefix(base, "wish") ||
+		slices.ContainsFunc([]string{"libtk8", "libtk9", "libtcl9tk"}, func(prefix string) bool { return strings.HasPrefix(base, prefix) })
+}
+
+// linkQueue links the queued files, and the libraries that join the queue on their account.
+func (p *pass) linkQueue(ctx context.Context) error {
 	for i := 0; i < len(p.queue); i++ {
 		o := p.queue[i]
 		if !o.Program && !p.interpreter.IsRunpath {

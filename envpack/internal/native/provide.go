@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"sparkship/envpack/internal/elffile"
 	"sparkship/envpack/internal/tree"
 )
 
@@ -71,4 +72,26 @@ func (p *pass) bundle(ctx context.Context, loader object, source, name string) e
 	}
 	p.queue = append(p.queue, library)
 	return err
+}
+
+// addUnwinder bundles the library that glibc opens when a thread exits. Nothing names it, and nearly every node has its
+// own, so this host's stays behind if it would be the reason for needing a newer glibc.
+func (p *pass) addUnwinder(ctx context.Context) error {
+	const soname = "libgcc_s.so.1"
+	name := path.Join(p.dir, soname)
+	if p.tree.Get(name) != nil {
+		return nil
+	}
+	source := p.findOnHost(p.interpreter, soname)
+	if source == "" {
+		return nil
+	}
+	p.queue = nil
+	if err := p.bundle(ctx, p.interpreter, source, name); err != nil {
+		return err
+	}
+	if len(p.queue) > 0 && elffile.CompareVersions(p.queue[0].Glibc, p.Glibc()) > 0 {
+		p.tree.Remove(name)
+	}
+	return nil
 }

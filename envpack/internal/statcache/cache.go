@@ -91,7 +91,7 @@ func (c *Cache) Note(ctx context.Context, f *File, key string, derive func(*io.S
 		return "", err
 	}
 	defer file.Close()
-	value, err := derive(io.NewSectionReader(file, 0, f.Stat.Size))
+	value, err := derive(file.Content())
 	if err != nil {
 		return "", err
 	}

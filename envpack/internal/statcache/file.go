@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -38,9 +37,37 @@ type File struct {
 	notes      string
 }
 
+// Opened is an open file. An os.File would cost two more system calls each, for offering it to the poller.
+type Opened struct {
+	fd   int
+	file *File
+}
+
+// Content reads the file from its start, as far as it reached when it was stat-ed.
+func (o *Opened) Content() *io.SectionReader { return io.NewSectionReader(o, 0, o.file.Stat.Size) }
+
+// ReadAt implements io.ReaderAt.
+func (o *Opened) ReadAt(p []byte, offset int64) (done int, err error) {
+	for done < len(p) {
+		n, err := unix.Pread(o.fd, p[done:], offset+int64(done))
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return done, fault.Unreadable(o.file.Path, err)
+		case n == 0:
+			return done, io.EOF
+		default:
+			done += n
+		}
+	}
+	return done, nil
+}
+
+// Close must be called once.
+func (o *Opened) Close() { _ = unix.Close(o.fd) }
+
 // Open opens the file, unless it is gone or no longer an ordinary file of the same size.
-func (f *File) Open() (*os.File, error) {
-	// Opened by hand, as os.Open would spend several system calls on offering it to the poller.
+func (f *File) Open() (*Opened, error) {
 	fd, err := unix.Open(f.Path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.Changed(f.Path)
@@ -53,7 +80,7 @@ func (f *File) Open() (*os.File, error) {
 		_ = unix.Close(fd)
 		return nil, fault.Changed(f.Path)
 	}
-	return os.NewFile(uintptr(fd), f.Path), nil
+	return &Opened{fd, f}, nil
 }
 
 var buffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
@@ -77,17 +104,10 @@ func Drain(ctx context.Context, r io.Reader, consume func([]byte) error) (sum [s
 			return sum, size, nil
 		}
 		if readErr != nil {
-			return sum, size, fault.Unreadable(pathOf(readErr), readErr)
+			return sum, size, readErr
 		}
 	}
 	return sum, size, ctx.Err()
-}
-
-func pathOf(err error) string {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Path
-	}
-	return "a file"
 }
 
 func (f *File) hash(ctx context.Context, advance func(int)) error {
@@ -97,7 +117,7 @@ func (f *File) hash(ctx context.Context, advance func(int)) error {
 	}
 	defer file.Close()
 	first := true
-	sum, size, err := Drain(ctx, io.NewSectionReader(file, 0, f.Stat.Size), func(piece []byte) error {
+	sum, size, err := Drain(ctx, file.Content(), func(piece []byte) error {
 		if first {
 			f.Class, first = classify(piece), false
 		}

@@ -40,7 +40,10 @@ func Memo[T any](path string, ask func() (T, Witnesses, error)) (T, error) {
 		fresh.Content[witness] = stat
 	}
 	for _, witness := range witnesses.Presence {
-		_, err := Of(witness)
+		stat, err := Of(witness)
+		if stat.Ctime >= began.UnixNano() {
+			return value, nil // it may have appeared after it was looked for
+		}
 		fresh.Presence[witness] = err == nil
 	}
 	if body, err := json.Marshal(fresh); err == nil {

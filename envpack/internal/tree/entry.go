@@ -58,7 +58,7 @@ func (e *Entry) Copy(ctx context.Context, consume func([]byte) error) error {
 		return err
 	}
 	defer file.Close()
-	source := io.NewSectionReader(file, 0, e.Source.Stat.Size)
+	source := file.Content()
 	var content io.Reader = source
 	if e.Edit != nil {
 		if content, err = e.Edit.Apply(source); err != nil {

@@ -36,8 +36,10 @@ func isLitter(base string) bool {
 }
 
 func (t *Tree) leavesOut(m Mount, dir, base string) bool {
-	return isSecret(base, m.Own) || !t.Data && (base == "__pycache__" || m.Own && isLitter(base)) ||
-		m.Skip != nil && m.Skip(dir, base)
+	if t.Data {
+		return base == ".git" || base == ".env" || strings.HasPrefix(base, ".env.")
+	}
+	return isSecret(base, m.Own) || base == "__pycache__" || m.Own && isLitter(base) || m.Skip != nil && m.Skip(dir, base)
 }
 
 // Patterns are the user's globs. A relative one matches the end of a name in the archive, an absolute one a path on this host.

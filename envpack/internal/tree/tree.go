@@ -19,7 +19,7 @@ type Config struct {
 	Exclude Patterns
 	// Home is the user's home directory, links resolved. It is never packed.
 	Home string
-	// Data marks a tree that holds no code: bytecode caches and linked repositories are content in it.
+	// Data marks a tree that the user asked for whole: only `.git` and `.env` files are left out of it.
 	Data     bool
 	Workers  int
 	Progress func(done, total int64)
