@@ -42,8 +42,8 @@ import io, json, os, sys, tarfile
 version = sys.argv[1]
 record = dict(name="tiny", version=version, build="0", build_number=0, depends=[], noarch="generic", subdir="noarch")
 module, name = "lib/python3.11/site-packages/tiny.py", f"tiny-{version}-0.tar.bz2"
-os.makedirs("channel/noarch", exist_ok=True)
-os.chdir("channel/noarch")
+os.makedirs("../channel/noarch", exist_ok=True)
+os.chdir("../channel/noarch")
 with tarfile.open(name, "w:bz2") as tar:
     for path, text in {"info/index.json": json.dumps(record), "info/files": module, module: f"VALUE = {version}"}.items():
         info = tarfile.TarInfo(path)
@@ -58,17 +58,18 @@ func micromambaUser(t *testing.T) *user {
 	micromamba, err := exec.LookPath("micromamba")
 	must(t, err)
 	u.link("micromamba", micromamba)
+	u.environ = u.environ.With("MAMBA_OFFLINE", "true")
 	return u
 }
 
-// buildsEnvironmentFile returns the request with the file's text.
+// buildsEnvironmentFile returns the request, the environment and the file's text.
 func (u *user) buildsEnvironmentFile(conda string) (build.Request, envpack.Env, string) {
 	u.wheel("alpha", "1")
 	u.wheel("beta", "1")
 	u.condaPackage("1")
 	text := fmt.Sprintf(`name: mine
 prefix: %s
-channels: [%q, ./channel, nodefaults]
+channels: [%q, ../channel]
 dependencies:
   - python=3.11
   - tiny
@@ -93,6 +94,7 @@ variables:
 
 func TestEnvironmentFileWithConda(t *testing.T) {
 	u := newUser(t)
+	u.environ = u.environ.With("CONDA_CHANNELS", pythonChannel(t)) // in place of its default ones
 	u.buildsEnvironmentFile(testbed.Tool(t, "conda"))
 }
 
@@ -115,8 +117,8 @@ func TestEnvironmentFileWithMicromamba(t *testing.T) {
 func TestEnvironmentFileThatCannotBeBuilt(t *testing.T) {
 	u := micromambaUser(t)
 	u.condaPackage("1")
-	const channels = "channels: [./channel, nodefaults]\n"
+	const channels = "channels: [../channel, nodefaults]\n"
 	u.fails(source(u.write("environment.yml", channels+"dependencies: [tiny=7]")), "`micromamba` failed", "tiny")
 	u.fails(source(u.write("environment.yml", channels+"dependencies: [tiny]")), "has no Python", "add `python`")
-	u.fails(source(u.write("explicit.txt", "# exported\n@EXPLICIT\nfile://"+strings.ReplaceAll(u.dir, " ", "%20")+"/channel/noarch/tiny-1-0.tar.bz2\n")), "has no Python")
+	u.fails(source(u.write("explicit.txt", "# exported\n@EXPLICIT\nfile://"+filepath.Dir(u.dir)+"/channel/noarch/tiny-1-0.tar.bz2\n")), "has no Python")
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/kballard/go-shellquote"
+	"github.com/rs/zerolog"
 
 	"sparkship/e2e/testbed"
 	"sparkship/envpack"
@@ -198,8 +199,10 @@ func (u *user) reuses(request build.Request, want envpack.Env) {
 	environ := u.environ
 	defer func() { u.environ = environ }()
 	u.environ = environ.Without("PATH", "PIP_*INDEX*", "PIP_FIND_LINKS", "UV_*")
-	if result, err := u.ensure(request); err != nil || result.Built || result.Env != want {
-		u.Fatalf("got %+v, %v; want %v reused", result, err, want)
+	var log strings.Builder // each program that starts is logged
+	request.Options.Log = zerolog.New(&log)
+	if result, err := u.ensure(request); err != nil || result.Built || result.Env != want || log.Len() > 0 {
+		u.Fatalf("got %+v, %v; want %v reused\n%s", result, err, want, &log)
 	}
 }
 

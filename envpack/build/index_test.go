@@ -1,6 +1,7 @@
 package build_test
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -8,6 +9,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -90,6 +92,37 @@ func TestPipsIndexAndProxyHold(t *testing.T) {
 			u.Error("the proxy was not used")
 		}
 	})
+}
+
+func TestPipsSettingsAreReadWherePipReadsThem(t *testing.T) {
+	u := newUser(t, "uv")
+	u.wheel("alpha", "1")
+	good, bad := serve(u, u.index())+"/simple", serve(u, http.NotFoundHandler())+"/simple"
+	u.environ = u.environ.Without("PIP_*")
+	request := build.Request{Pip: []string{"alpha"}, Refresh: true}
+	const settings = "\ufeff; ours\r\n[install]\r\nIndex-URL: %s\r\n\r\n[global]\r\nindex-url = %s\r\n"
+	u.write("../home/.config/pip/pip.conf", fmt.Sprintf(settings, good, bad))
+	u.has(u.builds(request), "alpha=1")
+	u.environ = u.environ.With("VIRTUAL_ENV", filepath.Dir(u.write("venv/pip.conf", fmt.Sprintf(settings, bad, good))))
+	u.fails(request, "alpha was not found")
+	u.environ = u.environ.With("PIP_INDEX_URL", good)
+	u.has(u.builds(request), "alpha=1")
+}
+
+func TestInterruptEndsTheInstallerAndKeepsNothing(t *testing.T) {
+	u := newUser(t, "uv")
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	index := serve(u, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		interrupt()
+		<-r.Context().Done() // until the installer is gone
+	}))
+	_, err := build.Ensure(ctx, build.Request{
+		Pip: []string{"alpha", "-i", index}, Options: envpack.Options{CacheDir: u.cache, Environ: u.environ.Without("PIP_NO_INDEX")},
+	})
+	if entries, _ := build.List(u.cache); !errors.Is(err, context.Canceled) || len(entries) != 0 {
+		t.Errorf("got %v, and the cache holds %v", err, entries)
+	}
 }
 
 func TestPipsCertificateAndTrustedHostHold(t *testing.T) {

@@ -49,6 +49,11 @@ func TestPipOnTopOfAVenv(t *testing.T) {
 
 		must(u.T, os.WriteFile(module, []byte("VALUE = 'patched'"), 0o644))
 		u.has(u.builds(request), "alpha=patched")
+
+		u.write("venv/nltk_data/model", "")
+		if len(tool.Glob(u.builds(request).Prefix, "nltk_data/model")) != 1 {
+			u.Error("data in the base is missing")
+		}
 	})
 }
 

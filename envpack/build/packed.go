@@ -93,8 +93,9 @@ func settle(ctx context.Context, job *install.Job) error {
 		return err
 	}
 	if script := filepath.Join(job.Dir, "bin", "conda-unpack"); exists(script) {
-		command := tool.Command{Name: "conda-unpack", Args: []string{job.Python(), "-I", "-B", script}, Environ: job.Environ}
-		if err := errors.Join(job.Runner.Run(ctx, command), os.Remove(script)); err != nil {
+		progress := filepath.Join(job.Dir, "bin", "conda_unpack_progress.py") // which it imports
+		command := tool.Command{Name: "conda-unpack", Args: []string{job.Python(), "-E", "-s", "-B", script}, Environ: job.Environ}
+		if err := errors.Join(job.Runner.Run(ctx, command), os.Remove(script), os.RemoveAll(progress)); err != nil {
 			return err
 		}
 	}

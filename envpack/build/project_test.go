@@ -69,6 +69,25 @@ func TestApplicationThatIsNoPackage(t *testing.T) {
 	})
 }
 
+func TestEditToOwnCodeChangesOnlyTheCodeArchive(t *testing.T) {
+	u := newUser(t, "uv")
+	u.write("package/pyproject.toml", project("app"), "application/pyproject.toml", "[project]\nname = \"app\"\nversion = \"1\"\n")
+	for _, dir := range []string{"package", "application"} {
+		var envs, codes []envpack.Digest
+		for _, value := range []string{"1", "22"} {
+			u.write(dir+"/app/__init__.py", "VALUE = "+value)
+			result, err := u.ensure(source(u.path(dir)))
+			must(t, err)
+			bundle, err := envpack.Scan(t.Context(), result.Env, envpack.Options{CacheDir: u.cache, Environ: u.environ})
+			must(t, err)
+			envs, codes = append(envs, bundle.Env.Digest()), append(codes, bundle.Code.Digest())
+		}
+		if envs[0] != envs[1] || codes[0] == codes[1] {
+			t.Errorf("%s: the environments are %v and the code %v", dir, envs, codes)
+		}
+	}
+}
+
 func TestCompiledSourcesAreInputs(t *testing.T) {
 	withEachInstaller(t, func(u *user) {
 		extension := func(value int) string {

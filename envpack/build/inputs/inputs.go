@@ -27,6 +27,8 @@ const (
 	Source Kind = "source"
 	// Installed is a directory of installed packages, less bytecode.
 	Installed Kind = "installed"
+	// Entries is the names of what lies directly in a directory.
+	Entries Kind = "entries"
 	// Packages is the names and versions of what is installed in a directory.
 	Packages Kind = "packages"
 	// Subpackages is the names of the packages directly in a source directory.
@@ -64,7 +66,7 @@ func (d *Digester) Digest(ctx context.Context, kind Kind, path string) (string, 
 		return fmt.Sprint(info.Size(), info.ModTime().UnixNano()), nil
 	case !info.IsDir():
 		return d.content(ctx, kind, path, []file{{path: path, info: info}})
-	case kind == Packages || kind == Subpackages:
+	case kind == Entries || kind == Packages || kind == Subpackages:
 		names, err := namesIn(kind, path)
 		return hashOf(strings.Join(names, "/")), err
 	}

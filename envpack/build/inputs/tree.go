@@ -99,18 +99,23 @@ func isForeign(name string, entries []fs.DirEntry) bool {
 	return has(foreignMarks...) || slices.Contains(topLevelOutput, name) && !has("__init__.py")
 }
 
-// namesIn lists what counts in dir for the kinds Packages and Subpackages.
+// namesIn lists what counts in dir for the kinds Entries, Packages and Subpackages.
 func namesIn(kind Kind, dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	var names []string
 	for _, entry := range entries {
 		name := entry.Name()
-		if kind == Packages {
+		switch kind {
+		case Entries:
+			names = append(names, name)
+		case Packages:
 			if hasSuffix(name, []string{".dist-info", ".egg-info", ".egg-link"}) {
 				names = append(names, name)
 			}
-		} else if _, err := os.Stat(filepath.Join(dir, name, "__init__.py")); err == nil {
-			names = append(names, name)
+		default:
+			if _, err := os.Stat(filepath.Join(dir, name, "__init__.py")); err == nil {
+				names = append(names, name)
+			}
 		}
 	}
 	return names, err

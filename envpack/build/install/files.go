@@ -76,9 +76,11 @@ func copyFile(from, to string, info fs.FileInfo) error {
 	return errors.Join(err, target.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
-// A Python script begins with its interpreter, or with the three lines that installers write for an awkward path.
+// A Python script begins with its interpreter, or with the lines that installers or pex write for an awkward path.
 var scriptHeader = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^#!(?:/bin/sh\n'''exec' ["']?/[^\n]*python[^\n]*\n' '''|(?:[^\n]*[/ ])?pythonw?[\d.]*( -\w+)?)\r?\n`)
+	const installers = `/bin/sh\n'''exec' ["']?/[^\n]*python[^\n]*\n' '''`
+	const pex = `/bin/sh\n(?:#[^\n]*\n)?'''': pshprs\n(?:#[^\n]*\n)*[^\n]*exec ["']?/[^\n]*\n'''`
+	return regexp.MustCompile(`^#!(?:` + installers + `|` + pex + `|(?:[^\n]*[/ ])?pythonw?[\d.]*( -\w+)?)\r?\n`)
 })
 
 // RetargetScripts makes the Python scripts in bin, which came from elsewhere, run on this environment.

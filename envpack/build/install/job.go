@@ -2,6 +2,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,9 +67,11 @@ func NewJob(builds *cache.Cache, site *cache.Site, uv string, output io.Writer, 
 			WithDefault("MAMBA_ROOT_PREFIX", filepath.Join(site.Scratch, "mamba")).
 			WithDefault("CONDA_PKGS_DIRS", filepath.Join(site.Scratch, "pkgs"))
 	}
+	// The user's pip would also read the settings of the environment that it lies in.
+	active := cmp.Or(tool.Environ(options.Environ).Get("VIRTUAL_ENV"), tool.Environ(options.Environ).Get("CONDA_PREFIX"))
 	j := &Job{
 		Site: site, Runner: &tool.Runner{Output: output, Log: options.Log}, Environ: environ,
-		Config: pipspec.LoadConfig(environ, ""), cache: builds, options: options,
+		Config: pipspec.LoadConfig(environ, active), cache: builds, options: options,
 		sources: map[string]source{}, offered: map[string]os.FileInfo{},
 	}
 	var err error

@@ -7,15 +7,20 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 
 	"sparkship/envpack"
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/pipspec"
+	"sparkship/envpack/build/tool"
 )
 
 // Where installers put files in a venv.
 var installedDirs = []string{"bin", "lib", "lib64", "include", "share", "etc"}
+
+var projectMarks = []string{".git", ".hg", "pyproject.toml", "setup.py", "setup.cfg"}
 
 var seesSystemSite = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?im)^\s*include-system-site-packages\s*=\s*true`)
@@ -32,14 +37,19 @@ func (j *Job) CreateLayer(ctx context.Context, base envpack.Env, fixed bool) err
 	venvConfig := filepath.Join(base.Prefix, "pyvenv.cfg")
 	settings, _ := inputs.ReadText(venvConfig)
 	j.layered, j.shared = true, base.Kind != envpack.Venv || seesSystemSite().MatchString(settings)
-	j.Config = pipspec.LoadConfig(j.Environ, base.Prefix)
+	if !fixed {
+		j.Config = pipspec.LoadConfig(j.Environ, base.Prefix)
+	}
 	if err := errors.Join(j.Watch(ctx, inputs.File, venvConfig), j.Watch(ctx, inputs.Program, base.Python),
 		j.Watch(ctx, inputs.Packages, interpreter.Sites...), j.CreateVenv(ctx, interpreter)); err != nil || base.Kind != envpack.Venv {
 		return err
 	}
 
-	for _, name := range installedDirs {
-		from := filepath.Join(base.Prefix, name)
+	if err := j.Watch(ctx, inputs.Entries, base.Prefix); err != nil {
+		return err
+	}
+	for _, from := range j.partsOfVenv(base.Prefix) {
+		name := filepath.Base(from)
 		if info, err := os.Lstat(from); err != nil || name == "lib64" && !info.IsDir() {
 			continue
 		}
@@ -53,4 +63,17 @@ func (j *Job) CreateLayer(ctx context.Context, base envpack.Env, fixed bool) err
 		}
 	}
 	return errors.Join(j.RetargetScripts(), j.Adopt(ctx))
+}
+
+// partsOfVenv lists what a venv holds, such as `nltk_data` too, less its interpreter and pip's checkouts.
+func (j *Job) partsOfVenv(prefix string) []string {
+	parts := tool.Glob(prefix, "*")
+	// `python -m venv .` makes an environment of a project, or of a home directory.
+	shared := prefix == filepath.Clean(j.Environ.Get("HOME")) ||
+		slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(projectMarks, filepath.Base(part)) })
+	return slices.DeleteFunc(parts, func(part string) bool {
+		name := filepath.Base(part)
+		holdsInterpreter := strings.HasPrefix(j.Interpreter.Base, part+"/") && name != "bin"
+		return name == "pyvenv.cfg" || name == "src" || holdsInterpreter || shared && !slices.Contains(installedDirs, name)
+	})
 }
