@@ -21,5 +21,9 @@ func JobVariable(setenv map[string]string, shippedPaths []string) (name, value s
 	for _, path := range shippedPaths {
 		records = append(records, "P"+path)
 	}
-	return "SPARKSHIP_JOB", base64.StdEncoding.EncodeToString([]byte(strings.Join(records, "\x00")))
+	name = "SPARKSHIP_JOB"
+	if len(setenv) > 0 {
+		name += "_SECRET" // Spark hides a value from its UI and event log by its name, and one of these may be a password
+	}
+	return name, base64.StdEncoding.EncodeToString([]byte(strings.Join(records, "\x00")))
 }

@@ -16,13 +16,13 @@ trap _sparkship_report EXIT
 
 # Some scripts write into the environment, which packing must never do.
 for _sparkship_name in chmod chown cp install ln mkdir mv rm rmdir tee touch unlink; do
-  eval "$_sparkship_name() { :; }"
+  eval "$_sparkship_name() { :; }; /bin/$_sparkship_name() { :; }; /usr/bin/$_sparkship_name() { :; }"
 done
 # With extdebug, a command is skipped when this fails. Bash prints redirections with a space after them.
 _sparkship_harmless() {
   case ${1//> \/dev\//} in
     '[['* | '(('* | export\ *) return 0 ;;
-    *'> '[\"\'\$/~]*) return 1 ;;
+    sed\ -i* | *'> '[\"\'\$/~]*) return 1 ;;
   esac
 }
 shopt -s extdebug

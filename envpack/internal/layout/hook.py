@@ -80,7 +80,8 @@ def _find_code(root: str) -> str:
 
 
 def _apply_job() -> None:
-    job = os.environ.pop("SPARKSHIP_JOB", "")
+    plain = os.environ.pop("SPARKSHIP_JOB", "")
+    job = os.environ.pop("SPARKSHIP_JOB_SECRET", plain)
     if not job:
         return
     import binascii

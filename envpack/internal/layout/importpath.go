@@ -86,8 +86,8 @@ func (p *planner) addRoot(ctx context.Context, root string) ([]string, error) {
 		name := path.Join(p.slot(path.Join(OwnDir, "path")), path.Base(root))
 		return []string{inEnv(name)}, p.Env.Mount(ctx, tree.Mount{Source: root, Name: name})
 	case !stat.IsDir():
-		name := path.Join(p.slot("path"), "modules.zip")
-		return []string{p.inCode(name)}, p.Code.Adopt(ctx, tree.Mount{Source: root, Name: name})
+		dir, base := p.slot("path"), "modules.zip"
+		return []string{path.Join(p.inCode(dir), base)}, p.Code.Adopt(ctx, tree.Mount{Source: root, Name: path.Join(dir, base)})
 	}
 	return p.addDirectory(ctx, root)
 }

@@ -38,6 +38,7 @@ type startup struct {
 
 func inEnv(name string) string { return path.Join("@ENV@", name) }
 
+// inCode adds a directory to the code archive, and returns its place on a node.
 func (p *planner) inCode(name string) string {
 	p.ownsCode = true
 	p.Code.AddDir(name)

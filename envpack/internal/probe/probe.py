@@ -114,7 +114,10 @@ def describe_editable(dist_info: str) -> Dict[str, Any]:
     first = False
     for name in imported:
         module = sys.modules.get(name)
-        owned = list(vars(module).values()) if module else []
+        if module is None:  # it fails to load, so it serves nothing here either
+            glue.append(name + ".py")
+            continue
+        owned = list(vars(module).values())
         finders = [f for f in sys.meta_path if any(f is value or type(f) is value for value in owned)]
         found = finder_mapping(module, finders) or asked_mapping(names, finders)
         if found:
@@ -123,11 +126,11 @@ def describe_editable(dist_info: str) -> Dict[str, Any]:
             order = list(sys.meta_path)  # type: List[Any]
             first = first or any(order.index(f) < order.index(importlib.machinery.PathFinder) for f in finders)
     presence.extend(path for _, path in mapping)
-    if imported and not mapping:
+    if any(name in sys.modules for name in imported) and not mapping:
         sys.exit("cannot tell where the editable install `%s` keeps its code" % dist_info)
     return {
         "DistInfo": dist_info,
-        "Glue": [name for name in glue if name.endswith(".py") or mapping or name.endswith("-nspkg.pth")],
+        "Glue": [name for name in glue if name.endswith(".py") or imported or name.endswith("-nspkg.pth")],
         "Modules": [{"Name": name, "Source": path} for name, path in sorted(set(mapping))],
         "First": first,
     }

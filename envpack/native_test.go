@@ -1,0 +1,95 @@
+package envpack_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sparkship/e2e/testbed"
+	"sparkship/envpack"
+)
+
+// library compiles C into a shared library.
+func library(t *testing.T, path, source string, flags ...string) string {
+	t.Helper()
+	check(os.MkdirAll(filepath.Dir(path), 0o755))
+	cmd := exec.Command("cc", append([]string{"-shared", "-fPIC", "-o", path, "-x", "c", "-", "-x", "none", "-Wl,--no-as-needed"}, flags...)...)
+	cmd.Stdin = strings.NewReader(source)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("cc: %v\n%s", err, output)
+	}
+	return path
+}
+
+func TestLibrariesLoadHoweverThisHostFindsThem(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	const uses = "int value(void); int answer(void) { return value(); }"
+	host := func(name, value string) string {
+		dir := filepath.Join(w.dir, "host", name)
+		library(t, dir+"/lib"+name+".so", "int value(void) { return "+value+"; }")
+		return dir
+	}
+	library(t, w.site+"/by_variable.so", uses, "-L"+host("variable", "1"), "-lvariable")
+	library(t, w.site+"/by_name.so", uses, host("absolute", "2")+"/libabsolute.so")
+	library(t, w.site+"/wheel.libs/libwheel.so", "int value(void) { return 3; }")
+	library(t, w.site+"/by_origin.so", uses, "-L"+w.site+"/wheel.libs", "-lwheel", "-L"+w.dir+"/host/variable", "-lvariable",
+		"-Wl,--enable-new-dtags,-rpath,$ORIGIN/wheel.libs")
+	library(t, w.dir+"/project/in_code.so", uses, "-L"+host("code", "4"), "-lcode", "-Wl,-rpath,"+w.dir+"/host/code")
+	drivers := w.dir + "/host/drivers"
+	library(t, w.site+"/gpu.so", "", "-Wl,-rpath,"+drivers,
+		library(t, drivers+"/libcuda.so.1", `char mark[] = "`+private+`";`, "-Wl,-soname,libcuda.so.1"),
+		library(t, drivers+"/libjvm.so", `char mark[] = "`+private+`";`, "-Wl,-soname,libjvm.so"))
+	write(w.site, "damaged.so", "\x7fELF\x02\x01 and no more")
+	w.setenv("LD_LIBRARY_PATH="+w.dir+"/host/variable", "PYTHONPATH="+w.dir+"/project")
+
+	bundle := w.scan()
+	node := ship(t, bundle)
+	node.want("1 2 3 4", `
+import ctypes, importlib.util
+print(*(ctypes.CDLL(importlib.util.find_spec(name).origin).answer() for name in ["by_variable", "by_name", "by_origin", "in_code"]))`)
+	node.wantNowhere(private)
+	if arch := run(t, nil, "uname", "-m"); bundle.Arch != arch {
+		t.Errorf("the bundle is for %s, want %s", bundle.Arch, arch)
+	}
+	host("variable", "5")
+	if w.scan().Env.Digest() == bundle.Env.Digest() {
+		t.Error("a changed library of this host keeps the digest")
+	}
+}
+
+func TestTheBareNodeLacksWhatIsNotShipped(t *testing.T) {
+	testbed.Slow(t)
+	t.Parallel()
+	w := workspaceFor(t, kinds["virtualenv"](t))
+	w.options.Exclude = []string{"libdeeper.so*"}
+	node := newNode(t, map[string]*envpack.Snapshot{envpack.EnvAlias: w.scan().Env})
+	if _, stderr, err := node.try(nil, nodePython, "-c", "import edge_native"); err == nil || !strings.Contains(stderr, "libdeeper.so.1") {
+		t.Errorf("the extension loads without its library: %v\n%s", err, stderr)
+	}
+}
+
+func TestNodeGlibc(t *testing.T) {
+	t.Parallel()
+	// Its Tk takes this host's X11, if there is one, and that must not count.
+	w := workspaceFor(t, testbed.Tool(t, "python"))
+	w.options.NodeGlibc = "2.28"
+	floor := w.scan().Glibc
+
+	write(w.dir, "versions", "GLIBC_2.100 { value; };")
+	newer := library(t, w.dir+"/libm.so.6", "int value;", "-Wl,-soname,libm.so.6,--version-script,"+w.dir+"/versions")
+	needy := library(t, w.dir+"/project/needy.so", "extern int value; int get(void) { return value; }", newer)
+	w.setenv("PYTHONPATH=" + w.dir + "/project")
+	_, err := w.tryScan()
+	wantRefusal(t, err, "needs glibc 2.100", "have 2.28", needy)
+
+	w.options.NodeGlibc = "2.100"
+	if got := w.scan().Glibc; got != "2.100" || !strings.HasPrefix(floor, "2.") {
+		t.Errorf("the oldest glibc went from %q to %q", floor, got)
+	}
+	w.options.NodeGlibc = "rhel8"
+	_, err = w.tryScan()
+	wantRefusal(t, err, "not a version")
+}

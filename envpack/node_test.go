@@ -1,0 +1,153 @@
+package envpack_test
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"sparkship/e2e/testbed"
+	"sparkship/envpack"
+)
+
+// node is a machine with only glibc and a shell. As on YARN, the archives are read-only, in unrelated
+// places, and linked from the container's directory. The user is unknown, and has no writable home.
+type node struct {
+	*testing.T
+	root string
+}
+
+const container = "/containers/one of them"
+
+func newNode(t *testing.T, archives map[string]*envpack.Snapshot) *node {
+	t.Helper()
+	n := &node{t, t.TempDir()}
+	for _, dir := range []string{"proc", "dev", "tmp", container} {
+		check(os.MkdirAll(filepath.Join(n.root, dir), 0o755))
+	}
+	files := append([]string{"/bin/sh"}, regexp.MustCompile(`/\S+`).FindAllString(run(t, nil, "ldd", "/bin/sh"), -1)...)
+	for _, file := range files {
+		if filepath.Base(file) == "libc.so.6" {
+			for _, part := range []string{"libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libresolv.so.2"} {
+				files = append(files, filepath.Join(filepath.Dir(file), part))
+			}
+		}
+	}
+	run(t, nil, append([]string{"cp", "--parents", "--dereference", "--target-directory", n.root}, files...)...)
+	for alias, snapshot := range archives {
+		place := "/file cache/" + snapshot.Digest().String() + "/unpacked"
+		unpack(t, snapshot, n.root+place)
+		check(os.Symlink(place, filepath.Join(n.root, container, alias)))
+	}
+	return n
+}
+
+// ship does what a submit does on a miss.
+func ship(t *testing.T, bundle *envpack.Bundle) *node {
+	t.Helper()
+	if err := bundle.SelfCheck(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	archives := map[string]*envpack.Snapshot{envpack.EnvAlias: bundle.Env}
+	if bundle.Code != nil {
+		archives[envpack.CodeAlias] = bundle.Code
+	}
+	return newNode(t, archives)
+}
+
+func (n *node) try(environ []string, command ...string) (stdout, stderr string, err error) {
+	cmd := exec.Command(testbed.Tool(n.T, "bubblewrap")+"/bin/bwrap", append([]string{
+		"--unshare-user", "--uid", "54321", "--gid", "54321", "--unshare-pid", "--unshare-net", "--die-with-parent",
+		"--ro-bind", n.root, "/", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--chdir", container,
+	}, command...)...)
+	cmd.Env = append([]string{"HOME=/home/"}, environ...)
+	var out, errs strings.Builder
+	cmd.Stdout, cmd.Stderr = &out, &errs
+	err = cmd.Run()
+	return strings.TrimSuffix(out.String(), "\n"), errs.String(), err
+}
+
+// run wants a quiet success.
+func (n *node) run(environ []string, command ...string) string {
+	n.Helper()
+	stdout, stderr, err := n.try(environ, command...)
+	if err != nil || stderr != "" {
+		n.Fatalf("on the node: %v\n%s%s", err, stdout, stderr)
+	}
+	return stdout
+}
+
+const nodePython = "./" + envpack.EnvAlias + "/bin/python"
+
+// want runs a Python program and compares what it prints.
+func (n *node) want(printed, program string, environ ...string) {
+	n.Helper()
+	if got := n.run(environ, nodePython, "-c", program); got != printed {
+		n.Errorf("%s\nprinted %q on the node, want %q", program, got, printed)
+	}
+}
+
+func archiveOf(t *testing.T, snapshot *envpack.Snapshot) []byte {
+	t.Helper()
+	var archive bytes.Buffer
+	if err := snapshot.WriteArchive(t.Context(), &archive, nil); err != nil {
+		t.Fatal(err)
+	}
+	return archive.Bytes()
+}
+
+func unpack(t *testing.T, snapshot *envpack.Snapshot, dir string) string {
+	t.Helper()
+	check(os.MkdirAll(dir, 0o755))
+	cmd := exec.Command("tar", "-xzf", "-", "-C", dir)
+	cmd.Stdin = bytes.NewReader(archiveOf(t, snapshot))
+	if output, err := cmd.CombinedOutput(); err != nil || len(output) > 0 {
+		t.Fatalf("tar: %v\n%s", err, output)
+	}
+	return dir
+}
+
+// contents maps each file of an archive to its content, and each link to "-> TARGET".
+func contents(t *testing.T, snapshot *envpack.Snapshot) map[string]string {
+	t.Helper()
+	files := map[string]string{}
+	stream := must(gzip.NewReader(bytes.NewReader(archiveOf(t, snapshot))))
+	stream.Multistream(false) // as Java reads it
+	reader := tar.NewReader(stream)
+	for header, err := reader.Next(); !errors.Is(err, io.EOF); header, err = reader.Next() {
+		switch must(header, err).Typeflag {
+		case tar.TypeReg:
+			files[header.Name] = string(must(io.ReadAll(reader)))
+		case tar.TypeSymlink:
+			files[header.Name] = "-> " + header.Linkname
+		}
+	}
+	return files
+}
+
+// wantFiles compares the names of an archive's files, bytecode aside.
+func wantFiles(t *testing.T, snapshot *envpack.Snapshot, want ...string) {
+	t.Helper()
+	got := slices.DeleteFunc(slices.Sorted(maps.Keys(contents(t, snapshot))), func(name string) bool { return strings.Contains(name, "__pycache__/") })
+	if !slices.Equal(got, want) {
+		t.Errorf("the archive holds %q, want %q", got, want)
+	}
+}
+
+// wantNowhere looks for texts in every file of the unpacked archives.
+func (n *node) wantNowhere(texts ...string) {
+	n.Helper()
+	grep := exec.Command("grep", "-rlF", strings.Join(texts, "\n"), n.root+"/file cache")
+	if found, err := grep.Output(); grep.ProcessState.ExitCode() != 1 {
+		n.Errorf("one of %q travels: %v\n%s", texts, err, found)
+	}
+}

@@ -1,0 +1,119 @@
+package envpack_test
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rs/zerolog"
+
+	"sparkship/envpack"
+)
+
+func TestStartUp(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	project := write(w.dir+"/project", "mine.py", "print('shipped')")
+	w.setenv("PYTHONPATH=" + project)
+	bundle := w.scan()
+	shipped := ship(t, bundle)
+	// As on a cluster that shares this host's disk.
+	write(shipped.root+project, "mine.py", "print('stale')")
+	each := func(name string, test func(n *node)) {
+		t.Run(name, func(t *testing.T) { test(&node{t, shipped.root}) })
+	}
+
+	each("the job's variable is applied exactly, and removed", func(n *node) {
+		const value = "a b=$(c) 'd'\n\"é\""
+		name, job := envpack.JobVariable(map[string]string{"ODD": value}, bundle.ShippedPaths)
+		n.want("shipped\n"+value+"\n/spark.zip False", "import mine, os; print(os.environ['ODD']); print(os.environ['PYTHONPATH'], '"+name+"' in os.environ)",
+			name+"="+job, "PYTHONPATH=/spark.zip:"+project)
+		if !strings.Contains(name, "SECRET") {
+			n.Errorf("Spark would show the value of %s", name)
+		}
+		name, job = envpack.JobVariable(nil, bundle.ShippedPaths)
+		n.want("shipped", "import mine", name+"="+job, "PYTHONPATH="+project+"/")
+	})
+	each("Spark's entries come before the user's", func(n *node) {
+		write(n.root, "spark/mine.py", "print('from Spark')")
+		n.want("from Spark", "import mine", "PYTHONPATH=/spark")
+	})
+	each("a variable that is set wins", func(n *node) {
+		n.want("/tmp me /mine /zones", "import os; print(*map(os.getenv, ['HOME', 'USER', 'SSL_CERT_FILE', 'PYTHONTZPATH']))",
+			"HOME=/tmp", "USER=me", "SSL_CERT_FILE=/mine", "PYTHONTZPATH=/zones")
+	})
+	each("the node's authorities come first", func(n *node) {
+		write(n.root, "etc/pki/tls/certs/ca-bundle.crt", "")
+		n.want("/etc/pki/tls/certs/ca-bundle.crt", "import os; print(os.environ['SSL_CERT_FILE'])")
+	})
+	each("a child finds the code by the interpreter's real path", func(n *node) {
+		n.want("shipped", "import os, subprocess, sys; subprocess.run([os.path.realpath(sys.prefix) + '/bin/python', '-c', 'import mine'], cwd='/')")
+	})
+	each("start-worker.sh runs a module", func(n *node) {
+		if got := n.run(nil, "/bin/sh", "-c", ". ./sparkship_env/.sparkship/start-worker.sh", "mine"); got != "shipped" {
+			n.Errorf("printed %q", got)
+		}
+	})
+	each("without the code archive nothing runs", func(n *node) {
+		check(os.Remove(filepath.Join(n.root, container, envpack.CodeAlias)))
+		stdout, stderr, err := n.try([]string{"PYTHONPATH=" + project}, nodePython, "-c", "import mine")
+		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 125 || stdout != "" || !strings.Contains(stderr, "code archive") {
+			n.Errorf("%v\n%s%s", err, stdout, stderr)
+		}
+	})
+}
+
+func TestConda(t *testing.T) {
+	t.Parallel()
+	w := workspaceFor(t, condaCopy(t))
+	write(w.prefix, "share/proj/proj.db", "projections",
+		"etc/conda/activate.d/own.sh", `echo noise
+if [[ -d $CONDA_PREFIX/share/proj ]]; then export PROJ_DATA=$CONDA_PREFIX/share/proj; fi
+export CACHE=$HOME/cache JAVA_HOME=$CONDA_PREFIX/lib/jvm INDEX_TOKEN=`+private+`
+ln -s proj "$CONDA_PREFIX/share/by-ln"; /bin/mkdir "$CONDA_PREFIX/by-path"; echo x >"$CONDA_PREFIX/by-redirection"
+sed -i s/pro/x/ "$CONDA_PREFIX/share/proj/proj.db"`,
+		"etc/conda/env_vars.d/package.json", `{"FROM_PACKAGE": "package"}`,
+		"conda-meta/state", `{"env_vars": {"FROM_STATE": "it's é", "MIRROR": "https://me:`+private+`@example.com"}}`,
+		"conda-meta/x-1-0.json", `{"url": "https://example.com/t/`+private+`/x.conda"}`, "conda-meta/history", private, ".condarc", private,
+		"lib/python3.11/site-packages/both.py", "print('environment')")
+	write(w.dir+"/home/.local/lib/python3.11/site-packages", "both.py", "print('user')")
+	var log bytes.Buffer
+	w.options.Log = zerolog.New(&log)
+	list := func() string { return run(t, nil, "find", w.prefix, w.dir+"/home", "-printf", "%p %C@\n") }
+
+	before := list()
+	node := runsOnABareNode(w)
+	if list() != before {
+		t.Error("packing wrote to the environment")
+	}
+	node.wantNowhere(private)
+	if !strings.Contains(log.String(), "INDEX_TOKEN") || strings.Contains(log.String(), private) {
+		t.Errorf("the log must name a withheld variable, and not its value:\n%s", &log)
+	}
+	node.want("user\n1.17.0", "import both, six; print(six.__version__)")
+	node.want("projections True package it's é None", `
+import os
+os.chdir("/")
+print(open(os.environ["PROJ_DATA"] + "/proj.db").read(), os.environ["CACHE"] == os.path.expanduser("~/cache"),
+      *map(os.getenv, ["FROM_PACKAGE", "FROM_STATE", "JAVA_HOME"]))`)
+	node.want("mine", "import os; print(os.environ['PROJ_DATA'])", "PROJ_DATA=mine")
+
+	const which = "import shutil; print(shutil.which('kinit').split('/')[-2])"
+	node.want("bin-spare", which)
+	check(os.Chmod(write(node.root+"/nodes-own/kinit", "", ""), 0o755))
+	node.want("nodes-own", which, "PATH=/nodes-own")
+
+	write(node.root+"/home/.local/lib/python3.11/site-packages", "nodes.py", "", "nodes.pth", "import os; print('ran')", "usercustomize.py", "print('ran')")
+	node.want("None", "import importlib.util; print(importlib.util.find_spec('nodes'))")
+
+	write(w.prefix, "etc/conda/env_vars.d/package.json", `{"FROM_PACKAGE": "PACKAGE"}`)
+	changed := w.digest()
+	write(w.prefix, "etc/conda/env_vars.d/package.json", `{"FROM_PACKAGE": "package"}`)
+	if w.digest() == changed {
+		t.Error("a changed variable keeps the digest")
+	}
+}
