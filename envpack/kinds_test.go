@@ -2,6 +2,7 @@ package envpack_test
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -49,7 +50,7 @@ PATH=${PYTHON%/*}:$PATH POETRY_VIRTUALENVS_IN_PROJECT=1 POETRY_CACHE_DIR=$1/.cac
 	"tree in python-build-standalone's layout": func(t *testing.T) string {
 		return withEdge(t, "standalone", relaid+`relay "$1.built" lib
 cc -shared -x c - -o "$1.built/stub.so" <<<'int Py_BytesMain() { return 1; }' -Wl,-soname,'$ORIGIN/../lib/libpython3.11.so.1.0'
-cc "$1.built/main.c" -o "$1.built/bin/python3.11" "$1.built/stub.so"
+cc "$1.built/main.c" -o "$1.built/bin/python3.11" "$1.built/stub.so" -Wl,-rpath,'$ORIGIN/../lib'
 mv "$1.built" "$1"; edge "$1/bin/python"`)
 	},
 	"venv on Red Hat's lib64, with a libpython found by its absolute path as pyenv's is": func(t *testing.T) string {
@@ -120,6 +121,9 @@ func TestAnUnpackedArchiveCanBePackedAgain(t *testing.T) {
 			}
 			node := runsOnABareNode(second)
 			node.want("mine", "import mine")
+			if compiled := must(filepath.Glob(second.options.CacheDir + "/scan/bytecode/*")); len(compiled) > 100 {
+				t.Errorf("%d modules were compiled again", len(compiled))
+			}
 			if kind != "virtualenv" {
 				node.want("True", "import os; print(os.path.exists(os.environ['CARRIED'] + '/cacert.pem'))")
 			}

@@ -138,7 +138,7 @@ func (s *Snapshot) writeBytecode(out *archive.Writer) error {
 				return err
 			}
 		}
-		err := out.File(pyc.Name, false, int64(len(content)), fixedTime(), func(w io.Writer) error {
+		err := out.File(pyc.Name, false, int64(len(content)), pyc.ModTime(), func(w io.Writer) error {
 			_, err := w.Write(content)
 			return err
 		})

@@ -44,6 +44,9 @@ func ModTime(source *tree.Entry) time.Time {
 	return time.Unix(year2000+int64(binary.LittleEndian.Uint32(source.Hash[:])%twentyYears), 0)
 }
 
+// ModTime is its source's, so that it still counts as current when an unpacked archive is packed again.
+func (f File) ModTime() time.Time { return ModTime(f.source) }
+
 // IsModule reports whether an entry is Python source.
 func IsModule(e *tree.Entry) bool { return e.Kind == tree.File && strings.HasSuffix(e.Name, ".py") }
 
