@@ -98,7 +98,7 @@ func readCondaFile(path string) (spec condaSpec, pipLines []string, err error) {
 	}
 	if err := yaml.Unmarshal([]byte(text), &spec); err != nil {
 		reason := strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " ")
-		return spec, nil, fault.New(hint, "`%s` is not a conda environment file: %s", path, new(tool.Redactor).Redact(reason))
+		return spec, nil, fault.New(inputs.SyntaxHint(text, hint), "`%s` is not a conda environment file: %s", path, new(tool.Redactor).Redact(reason))
 	}
 	spec.Dependencies = slices.DeleteFunc(spec.Dependencies, func(dependency any) bool {
 		section, _ := dependency.(map[string]any)

@@ -3,10 +3,12 @@ package build_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/rs/zerolog"
 
 	"sparkship/envpack"
 	"sparkship/envpack/build"
@@ -38,7 +40,11 @@ func TestPipOnTopOfAVenv(t *testing.T) {
 		if got := u.run("", filepath.Join(env.Prefix, "bin", "alpha-where")); got != env.Prefix {
 			u.Errorf("a script of the base runs in %s", got)
 		}
-		u.has(u.builds(build.Request{Base: &base, Pip: []string{"-U", "alpha"}}), "alpha=2", "beta=1")
+		var log strings.Builder
+		u.has(u.builds(build.Request{Base: &base, Pip: []string{"-U", "alpha"}, Python: "3.9", Options: envpack.Options{Log: zerolog.New(&log)}}), "alpha=2", "beta=1")
+		if !strings.Contains(log.String(), "`--ship-python` is not used") {
+			u.Errorf("the log has: %s", &log)
+		}
 		if diff := cmp.Diff(before, state(u.T, base.Prefix)); diff != "" {
 			u.Errorf("the base changed:\n%s", diff)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/install"
@@ -16,6 +17,9 @@ import (
 
 // fromProject builds the project that path belongs to. A lock that path names decides the tool.
 func (b builder) fromProject(path string, given kind) (recipe, error) {
+	if name := strings.ToLower(filepath.Base(path)); name != filepath.Base(path) {
+		return recipe{}, fault.New("rename it to `"+name+"`", "installers do not read `%s`, because its name has capitals", path)
+	}
 	dir := filepath.Dir(path)
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = resolved // as installers record it; a `current` link that moves names another project

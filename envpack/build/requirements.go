@@ -39,6 +39,9 @@ func (b builder) fromRequirements(path string) (recipe, error) {
 		what: path,
 		key:  append([]string{"requirements", interpreter.key(), uvSettings(dir)}, reader.Key()...),
 		make: func(ctx context.Context, job *install.Job) error {
+			if len(reader.Requirements) == 0 && !reader.Has("requirement") {
+				b.Options.Log.Warn().Msgf("`%s` names no package, so the environment is a bare Python", path)
+			}
 			if err := interpreter.createVenv(ctx, job); err != nil {
 				return err
 			}
@@ -110,6 +113,9 @@ func (b builder) pipOnTop(arguments pipspec.Spec, base envpack.Env, baseIsBuild 
 		what: b.pipDescription() + " on " + under,
 		key:  append([]string{"layer", identity}, arguments.Key()...),
 		make: func(ctx context.Context, job *install.Job) error {
+			if b.Python != "" && !baseIsBuild {
+				b.Options.Log.Warn().Msgf("`--ship-python` is not used: `--ship-pip` installs on top of `%s`, with its Python", under)
+			}
 			if err := job.CreateLayer(ctx, base, baseIsBuild); err != nil {
 				return err
 			}

@@ -5,6 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rs/zerolog"
+
+	"sparkship/envpack"
 	"sparkship/envpack/build"
 )
 
@@ -24,6 +27,15 @@ func TestIsSource(t *testing.T) {
 	}
 }
 
+func TestEmptyRequirementsGetAWarning(t *testing.T) {
+	u := newUser(t, "uv")
+	var log strings.Builder
+	u.builds(build.Request{Source: u.write("requirements.txt", ""), Options: envpack.Options{Log: zerolog.New(&log)}})
+	if !strings.Contains(log.String(), "names no package") {
+		t.Errorf("the log has: %s", &log)
+	}
+}
+
 func TestBadSourcesAreRefusedBeforeAnyProgramRuns(t *testing.T) {
 	u := bareUser(t)
 	for _, c := range []struct{ name, text, want string }{
@@ -35,6 +47,9 @@ func TestBadSourcesAreRefusedBeforeAnyProgramRuns(t *testing.T) {
 		{"binary.txt", "a\x00b", "is not text"},
 		{"a/pyproject.toml", "[project]\nname = ", "line 2 of"},
 		{"b/pyproject.toml", "[tool.ruff]", "declares no project"},
+		{"c/pyproject.TOML", "[project]", "rename it to `pyproject.toml`"},
+		{"d/pyproject.toml", "[project]\nname =\u00a0'a'", "line 2 has a no-break space"},
+		{"pasted.yml", "name:\u00a0x\ndependencies: [python]", "line 1 has a no-break space"},
 		{"tabs.yml", "dependencies:\n\t- python", "not a conda environment file: line 2"},
 		{"empty.yml", "name: x", "has no dependencies"},
 		{"nested.yml", "dependencies:\n- pip:\n  - ./gone", "nested.yml`: there is nothing"},

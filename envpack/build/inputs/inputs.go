@@ -114,6 +114,14 @@ func (w *Watchlist) Watch(ctx context.Context, kind Kind, paths ...string) error
 // Inputs returns what has been watched.
 func (w *Watchlist) Inputs() []Input { return w.inputs }
 
+// SyntaxHint is the hint for text that does not parse: usual, unless the text holds a likely cause that nobody can see.
+func SyntaxHint(text, usual string) string {
+	if before, _, found := strings.Cut(text, "\u00a0"); found {
+		return fmt.Sprintf("line %d has a no-break space, as text copied from a web page does: type a plain space", strings.Count(before, "\n")+1)
+	}
+	return usual
+}
+
 // ReadText reads a text file, with or without a byte-order mark, and ends its lines with "\n".
 func ReadText(path string) (string, error) {
 	data, err := os.ReadFile(path)

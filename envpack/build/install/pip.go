@@ -197,7 +197,8 @@ func hasLocalSourceArchive(spec pipspec.Spec, config pipspec.Config) bool {
 // findPip returns a command that runs pip for the new environment. It borrows one if it can, so that pip is not shipped.
 func (j *Job) findPip(ctx context.Context) ([]string, error) {
 	own := []string{j.Python(), "-m", "pip"}
-	if j.Interpreter.Pip != "" {
+	// Before 3.8, pip may be too old to fetch setuptools, and ensurepip brings that too.
+	if j.Interpreter.Pip != "" || !j.Interpreter.Version.AtLeast(3, 8) && j.bootstrapPip(ctx) {
 		return own, nil
 	}
 	if base, err := j.Finder(j.Scratch).Probe(ctx, j.Interpreter.Base); err == nil && base.Pip != "" {
@@ -208,9 +209,7 @@ func (j *Job) findPip(ctx context.Context) ([]string, error) {
 		}
 		return []string{j.Python(), link}, nil
 	}
-	bootstrap := tool.Command{Args: []string{j.Python(), "-I", "-m", "ensurepip"}, Dir: j.Scratch, Environ: j.Environ, Quiet: true}
-	if j.Runner.Run(ctx, bootstrap) == nil {
-		j.Interpreter.Pip = filepath.Join(j.Interpreter.SitePackages, "pip")
+	if j.bootstrapPip(ctx) {
 		return own, nil
 	}
 	for _, name := range []string{"pip3", "pip"} {
@@ -220,4 +219,12 @@ func (j *Job) findPip(ctx context.Context) ([]string, error) {
 	}
 	return nil, errors.Join(ctx.Err(), fault.New("install pip for it (the package `python3-pip`), or install uv and put it on PATH or name it with `--ship-uv`",
 		"found no pip for `%s`", j.Interpreter.Base))
+}
+
+func (j *Job) bootstrapPip(ctx context.Context) bool {
+	err := j.Runner.Run(ctx, tool.Command{Args: []string{j.Python(), "-I", "-m", "ensurepip"}, Dir: j.Scratch, Environ: j.Environ, Quiet: true})
+	if err == nil {
+		j.Interpreter.Pip = filepath.Join(j.Interpreter.SitePackages, "pip")
+	}
+	return err == nil
 }

@@ -97,7 +97,8 @@ func parse(text, what string) (Table, error) {
 		line, _ := syntax.Position()
 		what = fmt.Sprintf("line %d of %s", line, what)
 	}
-	return nil, fault.New("correct it, and save the file as UTF-8", "%s is not valid TOML: %s", what, strings.TrimPrefix(err.Error(), "toml: "))
+	return nil, fault.New(inputs.SyntaxHint(text, "correct it, and save the file as UTF-8"),
+		"%s is not valid TOML: %s", what, strings.TrimPrefix(err.Error(), "toml: "))
 }
 
 // Project is a source directory.
