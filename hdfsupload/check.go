@@ -20,7 +20,7 @@ func (s *Store) Check(ctx context.Context) []Finding {
 	}
 	var stores []Finding
 	for i, t := range targets {
-		finding := Finding{Name: "store", Detail: t.location.String()}
+		finding := Finding{Name: "store", Detail: t.String()}
 		if i > 0 {
 			finding.Name = "local cache"
 		}

@@ -96,7 +96,7 @@ func (s *Store) cacheLocation() location {
 
 // memo names a file that remembers something about this store.
 func (r route) memo(dir, what string) string {
-	return filepath.Join(dir, fmt.Sprintf("%s-%.8x", what, sha256.Sum256([]byte(r.location.String()))))
+	return filepath.Join(dir, fmt.Sprintf("%s-%.8x", what, sha256.Sum256([]byte(r.String()))))
 }
 
 // object gives Spark a local path that it would misread through a link with a plain name.

@@ -25,7 +25,7 @@ const (
 	// BlockSize is small, so that a small archive has several blocks.
 	BlockSize = 1 << 20
 
-	commandTimeout = 5 * time.Minute
+	commandTimeout = 10 * time.Minute
 )
 
 // Shape says what to start.

@@ -22,7 +22,7 @@ const fsShell = "org.apache.hadoop.fs.FsShell"
 
 type java struct {
 	home, classPath string
-	// classes is a class-data archive, which halves FsShell's start.
+	// classes is a class-data archive, which shortens FsShell's start.
 	classes string
 }
 
@@ -62,8 +62,8 @@ func prepareJava(t testing.TB) java {
 	run(t, exec.Command(javac, append([]string{"-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", strings.Join(jars, ":"), "-d", classes}, sources...)...))
 	run(t, exec.Command(j.program("jar"), "cf", jar, "-C", classes, "."))
 	// Even a call that finds no NameNode loads most of the client.
-	_ = exec.Command(j.program("java"), append(strings.Fields(quickJVM), "-XX:ArchiveClassesAtExit="+j.classes,
-		"-cp", j.classPath, fsShell, "-ls", "file://"+classes, "hdfs://"+ClosedAddress(t)+"/")...).Run()
+	run(t, exec.Command(j.program("java"), append(strings.Fields(quickJVM), "-XX:ArchiveClassesAtExit="+j.classes,
+		"-cp", j.classPath, "Rehearsal", "-Dipc.client.connect.max.retries=0", "-ls", "file://"+classes, "hdfs://"+ClosedAddress(t)+"/")...))
 	check(t, os.WriteFile(done, nil, 0o600))
 	return j
 }

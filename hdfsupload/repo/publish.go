@@ -15,7 +15,7 @@ import (
 const (
 	// cleanupTimeout bounds the removal of a failed upload, which also runs after an interrupt.
 	cleanupTimeout     = 5 * time.Second
-	slowCleanupTimeout = 30 * time.Second
+	slowCleanupTimeout = 90 * time.Second
 )
 
 // upload is an archive on its way into the store.
