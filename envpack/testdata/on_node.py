@@ -42,6 +42,7 @@ def main():
     assert ssl.create_default_context().cert_store_stats()["x509_ca"] > 50
     if sys.version_info >= (3, 9):
         import datetime
+
         import zoneinfo
 
         assert datetime.datetime(2020, 1, 1, tzinfo=zoneinfo.ZoneInfo("Asia/Tokyo")).utcoffset().seconds == 9 * 3600
