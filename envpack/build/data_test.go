@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/mholt/archiver/v4"
 
 	"sparkship/envpack"
 	"sparkship/envpack/build"
@@ -105,6 +106,22 @@ func TestDataKeepsItsTopFolderAndIsUnpackedOnce(t *testing.T) {
 	u.unpacks("twice.tar", map[string]string{"a": "new", "b": "new"})
 	if dir, err := u.data(""); dir != u.dir || err != nil {
 		t.Errorf("a directory gave %s, %v", dir, err)
+	}
+}
+
+func TestOtherCompressionsOfData(t *testing.T) {
+	u := bareUser(t)
+	writeTar(t, u.path("plain"), entry{name: "model", text: "1"})
+	plain, err := os.ReadFile(u.path("plain"))
+	must(t, err)
+	for _, format := range []archiver.Compression{archiver.Zstd{}, archiver.Bz2{}, archiver.Xz{}} {
+		var packed strings.Builder
+		compressor, err := format.OpenWriter(&packed)
+		must(t, err)
+		_, err = compressor.Write(plain)
+		must(t, errors.Join(err, compressor.Close()))
+		u.write("data", packed.String())
+		u.unpacks("data", map[string]string{"model": "1"})
 	}
 }
 
