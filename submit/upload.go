@@ -26,6 +26,8 @@ func (j *job) upload(ctx context.Context, command *cli.Context) error {
 		if err := j.adoptSubmitArgs(); err != nil {
 			return err
 		}
+	} else {
+		j.assumeRemoteDriver()
 	}
 	choice, err := j.mustChoose(ctx)
 	if err != nil {
@@ -36,6 +38,14 @@ func (j *job) upload(ctx context.Context, command *cli.Context) error {
 		return err
 	}
 	return format(plan)
+}
+
+// assumeRemoteDriver is the safe guess when the job's mode is not known. A driver on this host fails at once on the
+// settings for cluster mode, but one on a node could find another Python at this host's path.
+func (j *job) assumeRemoteDriver() {
+	if manager := j.inv.Manager(); !j.inv.DeployMode.FromJob() && (manager == confgen.YARN || manager == confgen.Kubernetes) {
+		j.inv.DeployMode = confgen.Value{Text: "cluster", Origin: "default"}
+	}
 }
 
 // adoptSubmitArgs makes the job what a Python started from this shell would submit, so that the
@@ -87,10 +97,7 @@ func (j *job) printExports(p plan) error {
 
 // driverExports are the variables for a Python on this host that builds its own SparkSession.
 func (j *job) driverExports(p plan) map[string]string {
-	exports := map[string]string{}
-	if !j.inv.ClusterMode() {
-		exports["PYSPARK_PYTHON"], exports["PYSPARK_DRIVER_PYTHON"] = p.shipment.Python, p.shipment.LocalDriver
-	}
+	exports := map[string]string{"PYSPARK_PYTHON": p.shipment.Python, "PYSPARK_DRIVER_PYTHON": p.shipment.LocalDriver}
 	maps.Copy(exports, p.exports)
 	return exports
 }

@@ -8,7 +8,7 @@ import (
 
 const (
 	masked     = "****"
-	secretName = `[\w.-]*(?i:sparkship_job|secret|passw|passphrase|pwd|token|credential|authorization|(?:access|api|account|private)[._-]?key|[._-]pass\b|[._-]key\b)[\w.-]*`
+	secretName = `[\w.-]*(?i:secret|passw|passphrase|pwd|token|credential|authorization|(?:access|api|account|private)[._-]?key|[._-]pass\b|[._-]key\b)[\w.-]*`
 )
 
 func lazily(pattern string) func() *regexp.Regexp {
