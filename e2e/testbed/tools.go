@@ -36,3 +36,14 @@ func Tool(t testing.TB, name string) string {
 	}
 	return strings.TrimSpace(string(dir))
 }
+
+// Prefetch starts installing a slow tool, so that other tests run meanwhile. Tool waits for it, and reports a failure.
+func Prefetch(t testing.TB, name string) {
+	t.Helper()
+	Slow(t)
+	cmd := exec.Command(filepath.Join(Root(), "e2e", "tools"), name)
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = cmd.Wait() })
+}

@@ -1,0 +1,136 @@
+package e2e
+
+import (
+	"archive/zip"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sparkship/e2e/testbed"
+)
+
+// newExample gives an edge node whose working directory is a copy of one of examples/.
+func newExample(t *testing.T, name string) *edge {
+	t.Helper()
+	e := newEdge(t)
+	e.dir = filepath.Join(e.root, name)
+	copyTree(t, filepath.Join("..", "examples", name), e.dir)
+	return e
+}
+
+// follow runs the commands that the example's README gives under a heading, so the README cannot go stale.
+func (e *edge) follow(heading string, variables ...string) result {
+	e.t.Helper()
+	_, section, _ := strings.Cut(readFile(e.t, e.file("README.md")), "## "+heading+"\n")
+	_, block, _ := strings.Cut(section, "```sh\n")
+	commands, _, found := strings.Cut(block, "```")
+	if !found {
+		e.t.Fatalf("the README has no commands under %q", heading)
+	}
+	return e.run(append(variables, "bash", "-ec", commands)...)
+}
+
+// ranFromNode checks the line in which each example names its executor's copy of a package.
+func (r result) ranFromNode() {
+	r.t.Helper()
+	for _, line := range r.driverLines() {
+		if _, path, ok := strings.Cut(line, "on the executor: "); ok && within(path, cluster.NodeDir()) {
+			return
+		}
+	}
+	r.t.Errorf("want a package from the node's copy: %s", r)
+}
+
+func TestNLTKExample(t *testing.T) {
+	testbed.Prefetch(t, "nltk-data")
+	e := newExample(t, "nltk")
+	env, corpus := condaEnv(t), filepath.Join(testbed.Tool(t, "nltk-data"), "lib", "nltk_data")
+	e.activate(env)
+	e.ok("E2E_CLUSTER_DIR="+cluster.Dir, filepath.Join(testbed.Root(), "e2e", "cluster"), "fs", "-put", corpus+"/corpora/state_union/1970-Nixon.txt")
+	e.follow("Pick the data", "CORPUS="+corpus).succeeded()
+	tagged := []string{"4987 tokens", "Annual/JJ Message/NN to/TO the/DT Congress/NNP on/IN the/DT"}
+
+	run := e.follow("Run").succeeded()
+	run.printed(tagged...)
+	run.ranFromNode()
+	stored := e.holds(2)
+	e.follow("Run", "SPARKSHIP_DISABLE=1").failedWith("No module named 'nltk'")
+
+	zipFolder(t, env, "nltk_env", e.file("nltk_env.zip"))
+	zipFolder(t, e.file("nltk_data/tokenizers"), "", e.file("tokenizers.zip"))
+	zipFolder(t, e.file("nltk_data/taggers"), "", e.file("taggers.zip"))
+	// A properties file replaces the site's defaults, which keep this cluster's jobs small.
+	writeFile(t, e.file("by-hand.properties"), readFile(t, e.defaultsFile())+readFile(t, e.file("by-hand.properties")))
+	run = e.follow("The same job, packed by hand").succeeded()
+	run.printed(tagged...)
+	if !strings.Contains(run.containerStdout, "/nltk_env.zip/nltk_env/") || strings.Contains(run.stderr, ".tar.gz") {
+		t.Errorf("want the job's own archive and none of ours: %s", run)
+	}
+	equal(t, "the store", e.archives(), stored)
+}
+
+// zipFolder is `zip -r0`, less the links to directories, through which conda's standard library would go in twice.
+func zipFolder(t *testing.T, dir, top, target string) {
+	t.Helper()
+	file, err := os.Create(target)
+	must(t, err)
+	archive := zip.NewWriter(file)
+	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
+		must(t, err)
+		source := filepath.Join(dir, name)
+		if info, err := os.Stat(source); err != nil || info.IsDir() {
+			return err
+		}
+		entry, err := archive.CreateHeader(&zip.FileHeader{Name: filepath.Join(top, name)})
+		must(t, err)
+		_, err = io.WriteString(entry, readFile(t, source))
+		return err
+	}))
+	must(t, errors.Join(archive.Close(), file.Close()))
+}
+
+func TestPandasExample(t *testing.T) {
+	e := newExample(t, "pandas")
+	master, err := cluster.Do("standalone")
+	must(t, err)
+	e.export("MASTER="+master, "POETRY_VIRTUALENVS_PATH="+filepath.Join(e.root, "poetry"))
+	own := filepath.Join(e.root, "own")
+	e.ok("python3", "-m", "venv", "--without-pip", own)
+	e.activate(own)
+	e.install("uv")
+	e.install("poetry")
+
+	for _, form := range []string{"From pip arguments", "From a Poetry project"} {
+		run := e.follow(form).succeeded()
+		run.printed("[0, 1, 2]")
+		run.ranFromNode()
+	}
+	// The control runs on the user's own Python, which must still lack pandas.
+	e.follow("From pip arguments", "SPARKSHIP_DISABLE=1", "PYSPARK_PYTHON="+filepath.Join(own, "bin", "python")).
+		failedWith("No module named 'pandas'")
+	listensOnLoopbackOnly(t, "Master", "Worker")
+}
+
+func TestPexExample(t *testing.T) {
+	e := newExample(t, "pex")
+	e.install("pex")
+	e.follow("Build").succeeded()
+	// The containers' HOME is no better.
+	e.export("HOME=/dev/null/home")
+
+	run := e.follow("Run").succeeded()
+	run.printed("warehouse: /warehouse/tables", "euros: [[7.5, 15.0], [12.5, 25.0]]")
+	run.ranFromNode()
+	if !strings.Contains(run.stderr, "queue: root.etl") {
+		t.Errorf("want the job in its queue: %s", run)
+	}
+	e.follow("Run", "SPARKSHIP_DISABLE=1").failedWith("No module named 'numpy'")
+
+	run = e.follow("A common slip")
+	run.warned("--files", "hive-site.xml")
+	run.failedWith("No such file or directory: 'hive-site.xml'")
+}
