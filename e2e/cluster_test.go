@@ -24,11 +24,12 @@ func TestDemo(t *testing.T) {
 
 	first, second, _ := strings.Cut(run.stdout, "Second run")
 	for _, part := range []string{first, second} {
-		if !strings.Contains(part, "pi is about 3.14") {
-			t.Errorf("want the job's result from each run: %s", run)
+		if !strings.Contains(part, "pi is about 3.14") || !strings.Contains(part, "/cluster/node/local/usercache/") {
+			t.Errorf("want the job's result and the node's numpy from each run: %s", run)
 		}
 	}
-	if !strings.Contains(first, "sparkship: uploaded") || strings.Contains(second, "sparkship: uploaded") {
+	if !strings.Contains(first, "sparkship: uploaded") || strings.Contains(second, "sparkship: uploaded") ||
+		!strings.Contains(second, "sparkship: reused") {
 		t.Errorf("want an upload and then a hit: %s", run)
 	}
 	equal(t, "processes left", len(processesMentioning(scratch)), 0)

@@ -3,7 +3,7 @@ package e2e
 import (
 	"archive/zip"
 	"errors"
-	"io"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -85,9 +85,14 @@ func zipFolder(t *testing.T, dir, top, target string) {
 		if info, err := os.Stat(source); err != nil || info.IsDir() {
 			return err
 		}
-		entry, err := archive.CreateHeader(&zip.FileHeader{Name: filepath.Join(top, name)})
+		// YARN reads a zip as a stream, so a stored entry must give its size first.
+		content := []byte(readFile(t, source))
+		size := uint64(len(content))
+		entry, err := archive.CreateRaw(&zip.FileHeader{
+			Name: filepath.Join(top, name), CRC32: crc32.ChecksumIEEE(content), CompressedSize64: size, UncompressedSize64: size,
+		})
 		must(t, err)
-		_, err = io.WriteString(entry, readFile(t, source))
+		_, err = entry.Write(content)
 		return err
 	}))
 	must(t, errors.Join(archive.Close(), file.Close()))
