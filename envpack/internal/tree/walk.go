@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"slices"
 	"sync"
 
@@ -64,6 +65,12 @@ func (t *Tree) walk(ctx context.Context, m Mount) error {
 	group.Go(func() error { return visit(&top) })
 	if err := group.Wait(); err != nil {
 		return err
+	}
+	// One map of the final size costs less than growing it step by step.
+	if found := int(t.count.Load()); found > 2*len(t.byName) {
+		roomy := make(map[string]*Entry, 2*found)
+		maps.Copy(roomy, t.byName)
+		t.byName = roomy
 	}
 	t.gather(&top)
 	return nil
