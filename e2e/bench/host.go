@@ -44,23 +44,20 @@ func (l *lab) versions() ([]string, error) {
 		return nil, err
 	}
 	versions := []string{strings.Replace(ours, " version", "", 1)}
-	for _, peer := range [][2]string{{"conda", "conda-pack"}, {"peers", "venv-pack2"}, {"peers", "pex"}, {"peers", "cluster-pack"}} {
-		version, err := output(exec.Command(l.program(peer[0], "python"), "-c",
-			"import importlib.metadata as m, sys; print(m.version(sys.argv[1]))", peer[1]))
-		if err != nil {
-			return nil, err
-		}
-		versions = append(versions, peer[1]+" "+version)
-	}
-	for _, jar := range [][2]string{
+	packages := filepath.Join(l.tools["peers"], "lib", "python3.11", "site-packages")
+	for _, installed := range [][2]string{
+		{"conda-pack", filepath.Join(l.tools["conda"], "conda-meta", "conda-pack-*.json")},
+		{"venv-pack2", filepath.Join(packages, "venv_pack2-*.dist-info")},
+		{"pex", filepath.Join(packages, "pex-*.dist-info")},
+		{"cluster-pack", filepath.Join(packages, "cluster_pack-*.dist-info")},
 		{"Spark", filepath.Join(l.realSpark(), "jars", "spark-core_*.jar")},
 		{"Hadoop", filepath.Join(l.tools["hadoop"], "hadoop-client-minicluster-*.jar")},
 	} {
-		found, _ := filepath.Glob(jar[1])
+		found, _ := filepath.Glob(installed[1])
 		if len(found) != 1 {
-			return nil, fmt.Errorf("found %d files like `%s`, not 1", len(found), jar[1])
+			return nil, fmt.Errorf("found %d files like `%s`, not 1", len(found), installed[1])
 		}
-		versions = append(versions, jar[0]+" "+strings.TrimSuffix(found[0][strings.LastIndex(found[0], "-")+1:], ".jar"))
+		versions = append(versions, installed[0]+" "+regexp.MustCompile(`\d+\.\d+\.\d+`).FindString(filepath.Base(found[0])))
 	}
 	return versions, nil
 }

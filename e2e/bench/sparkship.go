@@ -142,8 +142,8 @@ func (l *lab) findInArchive(path, suffix, want string) error {
 	}
 }
 
-// submitSpec has sparkship build the venv's packages from a file, with uv.
-func submitSpec(name string) setUp {
+// submitSpec has sparkship build the venv's packages from a file, with uv. A project adds a code archive.
+func submitSpec(name string, archives int) setUp {
 	return func(l *lab, _ *tree) (trial, error) {
 		project, err := l.prepare("project")
 		if err != nil {
@@ -155,7 +155,7 @@ func submitSpec(name string) setUp {
 		}
 		u.exports = []string{"SPARKSHIP_UV=" + l.program("installers", "uv"), "SPARKSHIP_PYTHON=" + l.program("python", "python")}
 		options := []string{"--ship-env", filepath.Join(project, name)}
-		_, _, err = u.submit(1, options...)
+		_, _, err = u.submit(archives, options...)
 		time.Sleep(settling)
 		return func() (sample, error) {
 			s, _, err := u.submit(0, options...)
