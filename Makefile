@@ -1,7 +1,9 @@
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/^var version, commit = "\(.*\)", ""$$/\1/p' submit/commands.go)
 COMMIT := $(shell git rev-parse HEAD 2>/dev/null)
-BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X sparkship/submit.commit=$(COMMIT)'
+# The binary is static, so the tests and linters see the same code.
+export CGO_ENABLED = 0
+BUILD = go build -trimpath -ldflags '-s -w -X sparkship/submit.commit=$(COMMIT)'
 DIST ?= dist
 
 .PHONY: build install dist demo test lint bench clean

@@ -2,7 +2,6 @@ package submit
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -69,7 +68,7 @@ func makeVenv(ts *testscript.TestScript, _ bool, dirs []string) {
 // exits CODE PROGRAM ARGS runs a program that must end with that code.
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	got := "exit status 0"
-	if err, failed := ts.Exec(args[1], args[2:]...).(*exec.ExitError); failed {
+	if err := ts.Exec(args[1], args[2:]...); err != nil {
 		got = err.Error()
 	}
 	if got != "exit status "+args[0] {

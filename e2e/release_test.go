@@ -1,0 +1,71 @@
+package e2e
+
+import (
+	"debug/elf"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sparkship/e2e/testbed"
+)
+
+// inCheckout runs a command as a user who has cloned the project would.
+func inCheckout(t *testing.T, words ...string) string {
+	t.Helper()
+	cmd := exec.Command("env", words...)
+	cmd.Dir = testbed.Root()
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", words, err, output)
+	}
+	return strings.TrimSpace(string(output))
+}
+
+func TestRelease(t *testing.T) {
+	e := newEdge(t)
+	dist, installed := filepath.Join(e.root, "dist"), filepath.Join(e.root, "installed")
+	inCheckout(t, "make", "dist", "install", "DIST="+dist, "PREFIX="+installed)
+	inCheckout(t, "GOBIN="+filepath.Join(e.root, "gobin"), "CGO_ENABLED=0", "go", "install", "-trimpath", ".")
+	version := e.ok(filepath.Join(installed, "bin", "sparkship"), "--version").stdout
+	if want := inCheckout(t, "sh", "-c", "git rev-parse --short=12 HEAD 2>/dev/null || echo unknown"); !strings.Contains(version, want) {
+		t.Errorf("the version is %q, want the commit %s in it", version, want)
+	}
+	number := strings.Fields(version)[2]
+	equal(t, "go install's version", strings.Fields(e.ok(filepath.Join(e.root, "gobin", "sparkship"), "--version").stdout)[2], number)
+
+	t.Log("each architecture has a static binary in a tarball, a .deb and an .rpm, and the checksums hold")
+	equal(t, "checksums", strings.Count(e.ok("-C", dist, "sha256sum", "--check", "SHA256SUMS").stdout, ": OK"), 6)
+	for arch, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
+		name, prefix := filepath.Join(dist, "sparkship-"+number+"-linux-"+arch), filepath.Join(e.root, arch)
+		must(t, os.Mkdir(prefix, 0o755))
+		e.ok("tar", "-xzf", name+".tar.gz", "--strip-components=1", "-C", prefix)
+		binary, err := elf.Open(filepath.Join(prefix, "bin", "sparkship"))
+		must(t, err)
+		equal(t, "machine", binary.Machine, machine)
+		equal(t, "statically linked", binary.Section(".interp") == nil, true)
+		must(t, binary.Close())
+		packaged := e.ok("sh", "-c", `ar p "$0" data.tar.gz | tar -xzO ./usr/bin/sparkship`, name+".deb").stdout
+		equal(t, "the .deb has the tarball's binary", packaged == readFile(t, filepath.Join(prefix, "bin", "sparkship")), true)
+		equal(t, "the .rpm names the binary", strings.Contains(readFile(t, name+".rpm"), "/usr/bin/\x00"), true)
+	}
+	prefix := filepath.Join(e.root, "amd64")
+	e.ok("diff", "-r", prefix, installed)
+
+	t.Log("zsh loads the completion")
+	e.ok(filepath.Join(testbed.Tool(t, "shells"), "bin", "zsh"), "-fc", `
+		fpath=($0/share/zsh/site-functions $fpath); autoload compinit; compinit -uD
+		_describe() { print -l ${(P)2} }
+		words=(sparkship gc --); CURRENT=3; $_comps[sparkship] | cut -d: -f1`, prefix).printed("--older-than", "--dry-run")
+
+	t.Log("the tarball runs the main job, under a vendor's name")
+	must(t, os.RemoveAll(e.bin("")))
+	must(t, os.Rename(e.realSubmit(), filepath.Join(e.sparkHome(), "bin", "spark3-submit")))
+	e.path = []string{filepath.Join(prefix, "bin")}
+	e.ok("sparkship", "install", "--name", "spark3-submit", e.bin(""))
+	e.activate(numpyVenv(t))
+	run := e.ok("spark3-submit", "--master", "yarn", "--deploy-mode", "cluster", "probe.py", "numpy")
+	e.report(run).clusterMode(t)
+	run.usedInPlace(e.holds(1)...)
+}
