@@ -44,6 +44,14 @@ func (inv *Invocation) Occupant(name string) (string, bool) {
 	return "", false
 }
 
+// HasModule reports whether the job's `--py-files` has a file or a zip of that module's name.
+func (inv *Invocation) HasModule(module string) bool {
+	return slices.ContainsFunc(splitList(inv.list(pyFileList)), func(item string) bool {
+		name := linkName(item, inv.host.Dir)
+		return name == module+".py" || name == module+".zip"
+	})
+}
+
 // A Loss is what Spark drops because a list option was given more than once.
 type Loss struct {
 	Flag  string

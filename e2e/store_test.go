@@ -73,7 +73,7 @@ func TestOthersSpareAWaitingJob(t *testing.T) {
 	}
 	job := e.start("spark-submit", "--master", "yarn", "--num-executors", "0", "--conf", "spark.yarn.tags=nightly",
 		"--conf", "spark.dynamicAllocation.enabled=true", "--conf", "spark.dynamicAllocation.shuffleTracking.enabled=true",
-		"--conf", "spark.ui.enabled=true", "late_executor.py")
+		"--conf", "spark.ui.enabled=true", "--py-files", "probe.py", "late_executor.py")
 	job.await("its first pause", func() bool { return exists(e.file("before-executor")) })
 	stored := e.holds(1)
 

@@ -130,7 +130,7 @@ func TestOwnCodeTravelsApart(t *testing.T) {
 	writeFile(t, filepath.Join(library, "helpers", "__init__.py"), `__version__ = "1"`)
 	e.export("PYTHONPATH=" + library)
 
-	run := e.onYARN("cluster", "--py-files", "probe.py", "prices.py")
+	run := e.onYARN("cluster", "prices.py")
 	run.printed("prices: [110, 220, 330]")
 	before := e.report(run).clusterMode(t)
 	stored := e.holds(2)

@@ -17,12 +17,13 @@ type Bundle struct {
 	PythonVersion, Glibc, Arch string
 	// ShippedPaths are the PYTHONPATH entries that travel.
 	ShippedPaths []string
+	// Notices name what was left out and might be missed.
+	Notices []string
 
 	source  Env
 	options Options
 	python  probe.Interpreter
 	layout  *layout.Layout
-	notices []string
 }
 
 // mergedCode is where the start-up hook looks for code first.

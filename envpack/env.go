@@ -60,11 +60,26 @@ func Open(path string) (Env, error) {
 }
 
 func missing(path string, err error) error {
-	if target, linkErr := os.Readlink(path); linkErr == nil && errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) && linksEnd(path) != path {
 		return fault.New("create the environment again with an interpreter that exists",
-			"the interpreter is broken: `%s` links to `%s`, which does not exist", path, target)
+			"the interpreter is broken: `%s` links to `%s`, which does not exist", path, linksEnd(path))
 	}
 	return fault.New(envHint, "`%s` is not a Python environment: %w", path, errors.Unwrap(err))
+}
+
+// linksEnd follows a chain of links, as far as Linux would.
+func linksEnd(path string) string {
+	for range 40 {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(path), target)
+		}
+		path = target
+	}
+	return path
 }
 
 func openDirectory(prefix string) (Env, error) {

@@ -159,6 +159,52 @@ func TestPythonPathTakesOnlyImportableCode(t *testing.T) {
 	}
 }
 
+func TestModulesBesideTheScriptTravel(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	write(w.site, "helper.py", "print('installed')")
+	plain := w.scan()
+	jobs := write(w.dir+"/jobs",
+		"job.py", "\ufeffimport os, \\\r\n  helper as h\r\n# import commented\r\nfrom etl.steps import other\r\nimport given, pyspark, data\r\n"+
+			"def late(): importlib.import_module('plug.in')",
+		"helper.py", "from second import word; print(word)", "second.py", "word = 'beside'",
+		"etl/__init__.py", "", "etl/steps.py", "if True: import third\nfrom . import other", "etl/table.csv", "", "third.py", "", "plug/in.py", "",
+		"helper.csv", "", "other.py", "", "commented.py", "", "given.py", "", "pyspark/__init__.py", "", "data/rows.csv", "")
+	w.options.Script = envpack.Script{Path: jobs + "/job.py", Has: func(module string) bool { return module == "given" }}
+
+	bundle := w.scan()
+	wantFiles(t, bundle.Code, ".sparkship/format", "script/etl/__init__.py", "script/etl/steps.py", "script/etl/table.csv",
+		"script/helper.py", "script/plug/in.py", "script/second.py", "script/third.py")
+	if bundle.Env.Digest() != plain.Env.Digest() {
+		t.Error("the script's modules changed the environment archive")
+	}
+	name, value := bundle.JobVariable(nil)
+	ship(t, bundle).want("beside", "import helper", name+"="+value)
+
+	w.options.Script.Path = jobs + "/third.py"
+	if w.scan().Code != nil {
+		t.Error("a script that imports nothing beside it has a code archive")
+	}
+}
+
+func TestKeysAmongTheCodeStayBehind(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	key := "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat("A", 64)
+	w.setenv("PYTHONPATH=" + write(w.dir+"/project", ".git/HEAD", "", ".gitignore", "*.tfvars\n*.bin\ngenerated.py\n",
+		"deploy/release.py", "", "deploy/generated.py", "", "deploy/chart.yaml", "", "deploy/prod/main.tfvars", private,
+		"pkg/__init__.py", "", "pkg/model.bin", "", "pkg/signing", key, "pkg/account.json", fmt.Sprintf(`{"key": %q}`, key),
+		"pkg/README.md", "Keys begin with -----BEGIN PRIVATE KEY-----."))
+	bundle := w.scan()
+	wantFiles(t, bundle.Code, ".sparkship/format", "path/1/deploy/chart.yaml", "path/1/deploy/generated.py", "path/1/deploy/release.py",
+		"path/1/pkg/README.md", "path/1/pkg/__init__.py", "path/1/pkg/model.bin")
+	for _, name := range []string{"project/deploy`", "pkg/signing`", "pkg/account.json`"} {
+		if !strings.Contains(strings.Join(bundle.Notices, "\n"), name) {
+			t.Errorf("no notice names %s: %q", name, bundle.Notices)
+		}
+	}
+}
+
 func TestNoSecretAndNoSparkTravels(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)

@@ -7,19 +7,23 @@ import (
 	"strings"
 )
 
-// JobVariable returns one shell-safe variable that the archive's start-up hook reads, applies and removes.
+// JobVariable returns one shell-safe variable that the archive's start-up hook reads, applies and removes. The value is
+// empty if the hook need be told nothing.
 //
 // setenv holds values that YARN's launch script would take for shell syntax; they are set exactly.
-// shippedPaths are PYTHONPATH entries of this host, which Spark leaks to containers. The hook drops them
-// from sys.path and PYTHONPATH so that they cannot shadow the shipped copy.
-func JobVariable(setenv map[string]string, shippedPaths []string) (name, value string) {
+// Spark leaks ShippedPaths to containers. The hook drops them from sys.path and PYTHONPATH so that they
+// cannot shadow the shipped copy.
+func (b *Bundle) JobVariable(setenv map[string]string) (name, value string) {
 	// NUL cannot be part of a variable or a path, and this form needs no import at start-up.
 	var records []string
 	for _, key := range slices.Sorted(maps.Keys(setenv)) {
 		records = append(records, "E"+key+"="+setenv[key])
 	}
-	for _, path := range shippedPaths {
+	for _, path := range b.ShippedPaths {
 		records = append(records, "P"+path)
+	}
+	if b.layout.ScriptModules {
+		records = append(records, "S")
 	}
 	name = "SPARKSHIP_JOB"
 	if len(setenv) > 0 {

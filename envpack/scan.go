@@ -22,12 +22,17 @@ import (
 // An edge node is shared, and beyond this many threads reading the files is the limit.
 const defaultMaxWorkers = 8
 
+// Script is a job's main file.
+type Script = layout.Script
+
 // Options steer a scan.
 type Options struct {
 	// CacheDir is sparkship's private cache directory; scans keep what they learn under `scan/`.
 	CacheDir string
 	// Environ is the caller's environment. Exclude holds globs that are left out.
 	Environ, Exclude []string
+	// Script, if it has a Path, adds the modules beside it that it imports.
+	Script Script
 	// NodeGlibc, such as "2.28", refuses an environment that needs a newer glibc.
 	NodeGlibc string
 	// Workers caps the threads that hash and compress; 0 means one for each core, up to 8.
@@ -69,7 +74,7 @@ func (o Options) save(cache *statcache.Cache) {
 // Scan names everything that env can import. If nothing has changed it only stats files, and starts no program.
 func Scan(ctx context.Context, env Env, options Options) (*Bundle, error) {
 	b := &Bundle{source: env, options: options}
-	config, err := options.treeConfig(env.Python, func(notice string) { b.notices = append(b.notices, notice) })
+	config, err := options.treeConfig(env.Python, func(notice string) { b.Notices = append(b.Notices, notice) })
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +85,7 @@ func Scan(ctx context.Context, env Env, options Options) (*Bundle, error) {
 		return nil, err
 	}
 	b.layout, err = layout.Plan(ctx, layout.Request{
-		Python: b.python, Environ: options.Environ, ActivationCache: options.cache("activation"), Config: config,
+		Python: b.python, Environ: options.Environ, Script: options.Script, ActivationCache: options.cache("activation"), Config: config,
 	})
 	if err != nil {
 		return nil, err
@@ -95,7 +100,7 @@ func Scan(ctx context.Context, env Env, options Options) (*Bundle, error) {
 	}
 	options.save(config.Cache)
 	b.PythonVersion, b.Glibc, b.Arch, b.ShippedPaths = b.python.Version, b.layout.Linker.Glibc(), b.layout.Linker.Arch(), b.layout.ShippedPaths
-	for _, notice := range b.notices {
+	for _, notice := range b.Notices {
 		options.Log.Debug().Msg(notice)
 	}
 	if options.NodeGlibc != "" {

@@ -29,7 +29,7 @@ var selfCheckScript string
 // As it comes before a first publish, it also warns of what was left out.
 func (b *Bundle) SelfCheck(ctx context.Context) error {
 	log := b.options.Log
-	for _, notice := range b.notices {
+	for _, notice := range b.Notices {
 		log.Warn().Msg(notice)
 	}
 	log.Debug().Strs("names", b.layout.Variables).Msg("activation variables that travel")

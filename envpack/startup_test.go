@@ -29,13 +29,13 @@ func TestStartUp(t *testing.T) {
 
 	each("the job's variable is applied exactly, and removed", func(n *node) {
 		const value = "a b=$(c) 'd'\n\"é\""
-		name, job := envpack.JobVariable(map[string]string{"ODD": value}, bundle.ShippedPaths)
+		name, job := bundle.JobVariable(map[string]string{"ODD": value})
 		n.want("shipped\n"+value+"\n/spark.zip False", "import mine, os; print(os.environ['ODD']); print(os.environ['PYTHONPATH'], '"+name+"' in os.environ)",
 			name+"="+job, "PYTHONPATH=/spark.zip:"+project)
 		if !strings.Contains(name, "SECRET") {
 			n.Errorf("Spark would show the value of %s", name)
 		}
-		name, job = envpack.JobVariable(nil, bundle.ShippedPaths)
+		name, job = bundle.JobVariable(nil)
 		n.want("shipped", "import mine", name+"="+job, "PYTHONPATH="+project+"/")
 	})
 	each("Spark's entries come before the user's", func(n *node) {
@@ -45,6 +45,9 @@ func TestStartUp(t *testing.T) {
 	each("a variable that is set wins", func(n *node) {
 		n.want("/tmp me /mine /zones", "import os; print(*map(os.getenv, ['HOME', 'USER', 'SSL_CERT_FILE', 'PYTHONTZPATH']))",
 			"HOME=/tmp", "USER=me", "SSL_CERT_FILE=/mine", "PYTHONTZPATH=/zones")
+	})
+	each("TZ works without the node's zones", func(n *node) {
+		n.want("+0900", "import time; print(time.strftime('%z'))", "TZ=Asia/Tokyo")
 	})
 	each("the node's authorities come first", func(n *node) {
 		write(n.root, "etc/pki/tls/certs/ca-bundle.crt", "")

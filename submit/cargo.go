@@ -153,6 +153,9 @@ func (j *job) packOptions(progress *console.Progress) envpack.Options {
 		CacheDir: j.cacheDir, Environ: j.vars, Log: j.console.Log,
 		Exclude: j.settings.Exclude, NodeGlibc: j.settings.NodeGlibc, Workers: j.settings.Workers,
 	}
+	if script, local := j.line.Script(j.dir); local {
+		options.Script = envpack.Script{Path: script, Has: j.inv.HasModule}
+	}
 	if j.spark.Home != "" {
 		options.Environ = j.vars.With("SPARK_HOME", j.spark.Home)
 	}

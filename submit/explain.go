@@ -29,6 +29,7 @@ type explanation struct {
 	DeployMode  *explainedValue    `json:"deploy_mode,omitempty"`
 	Environment *explainedEnv      `json:"environment,omitempty"`
 	Digest      string             `json:"digest,omitempty"`
+	LeftOut     []string           `json:"left_out,omitempty"`
 	Changes     *explainedChanges  `json:"changes,omitempty"`
 	Archives    []explainedArchive `json:"archives"`
 	Settings    []explainedValue   `json:"settings"`
@@ -170,7 +171,7 @@ func (e *explanation) describe(c *cargo, source string) {
 	if b == nil {
 		return
 	}
-	e.Digest = b.Env.Digest().String()
+	e.Digest, e.LeftOut = b.Env.Digest().String(), b.Notices
 	e.Environment = &explainedEnv{
 		Source: source, Kind: string(c.env.Kind), Prefix: c.env.Prefix, Python: b.PythonVersion, Arch: b.Arch, Glibc: b.Glibc,
 		Size: b.Env.Size(), Entries: b.Env.Entries(), Packages: []explainedPackage{},

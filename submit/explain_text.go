@@ -31,6 +31,7 @@ func (e *explanation) print() error {
 	} else {
 		section("untouched", e.Reason)
 	}
+	section("notes", e.LeftOut...)
 	section("changed", e.Changes.lines()...)
 	section("archives", e.archiveLines()...)
 	var settings []string

@@ -110,9 +110,10 @@ func (j *job) nodeVariables(c *cargo) map[string]string {
 			delicate[name] = value
 		}
 	}
-	if c.bundle != nil && len(delicate)+len(c.bundle.ShippedPaths) > 0 {
-		name, value := envpack.JobVariable(delicate, c.bundle.ShippedPaths)
-		variables[name] = value
+	if c.bundle != nil {
+		if name, value := c.bundle.JobVariable(delicate); value != "" {
+			variables[name] = value
+		}
 	}
 	return variables
 }

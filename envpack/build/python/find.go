@@ -128,7 +128,7 @@ func unmet(needs []Need, seen ...string) error {
 	for _, need := range needs {
 		wanted = append(wanted, fmt.Sprintf("`%s` (%s)", need.Specifier, need.From))
 	}
-	return fault.New(hint, "no Python fits %s: found %s", strings.Join(wanted, " and "), cmp.Or(strings.Join(seen, ", "), "none"))
+	return fault.New(hint, "no Python fits %s: of 3.6 and newer, found %s", strings.Join(wanted, " and "), cmp.Or(strings.Join(seen, ", "), "none"))
 }
 
 func (f Finder) pyenvVersions() string {

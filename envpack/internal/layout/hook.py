@@ -35,9 +35,9 @@ def start(**layout: "List[bytes]") -> None:
     _started = True
     written = {name: [os.fsdecode(value) for value in values] for name, values in layout.items()}
     root = _root()
+    written["first"][:0] = _apply_job()
     needs_code = any(path.startswith("@CODE@") for path in written["first"] + written["last"])
     code = _find_code(root) if needs_code else ""
-    _apply_job()
     _ensure_home(root)
     _ensure_user()
 
@@ -49,6 +49,7 @@ def start(**layout: "List[bytes]") -> None:
         name, _, value = pair.partition("=")
         os.environ.setdefault(name, value)
     VARIABLES.extend(written["variables"])
+    _ensure_time_zones()
     _ensure_certificates(expand("certificates"))
     _set_programs(expand("programs"), expand("spare_programs"))
     _set_path(expand("first"), expand("last"))
@@ -79,11 +80,12 @@ def _find_code(root: str) -> str:
     os._exit(125)
 
 
-def _apply_job() -> None:
+def _apply_job() -> "List[str]":
+    """Returns the job's own additions to the import path."""
     plain = os.environ.pop("SPARKSHIP_JOB", "")
     job = os.environ.pop("SPARKSHIP_JOB_SECRET", plain)
     if not job:
-        return
+        return []
     import binascii
 
     records = os.fsdecode(binascii.a2b_base64(job)).split("\0")
@@ -99,6 +101,7 @@ def _apply_job() -> None:
             os.environ[name] = value
             if name == "HOME":
                 os.environ["SPARKSHIP_CHOSEN_HOME"] = value
+    return ["@CODE@/script"] if "S" in records else []
 
 
 def _ensure_home(root: str) -> None:
@@ -127,6 +130,21 @@ def _ensure_user() -> None:
         os.environ["USER"] = pwd.getpwuid(os.getuid()).pw_name
     except KeyError:
         os.environ["USER"] = "user%d" % os.getuid()
+
+
+def _ensure_time_zones() -> None:
+    """Lets the C library honour TZ on a node that has no zones of its own."""
+    shipped = os.environ.get("PYTHONTZPATH", "").split(":")[0]
+    if not shipped or "TZDIR" in os.environ or os.path.isdir("/usr/share/zoneinfo"):
+        return
+    os.environ["TZDIR"] = shipped
+    if "TZ" in os.environ:
+        import time
+
+        if hasattr(time, "tzset"):  # some conda builds lack it
+            for zone in ("UTC0", os.environ["TZ"]):  # glibc reads the file again only if the value has changed
+                os.environ["TZ"] = zone
+                time.tzset()
 
 
 def _ensure_certificates(shipped: "List[str]") -> None:

@@ -133,7 +133,7 @@ func (p *planner) addDirectory(ctx context.Context, dir string) (places []string
 		}
 		places = append(places, p.inCode(name))
 		for _, part := range own {
-			if err := p.Code.Adopt(ctx, tree.Mount{Source: path.Join(dir, part), Name: path.Join(name, part), Own: true}); err != nil {
+			if err := p.addOwn(ctx, dir, part, name); err != nil {
 				return nil, err
 			}
 		}
@@ -208,7 +208,7 @@ func (p *planner) addModule(ctx context.Context, source, name string) error {
 		}
 	}
 	for _, part := range parts {
-		if err := p.Code.Adopt(ctx, tree.Mount{Source: path.Join(resolved(source), part), Name: path.Join(name, part), Own: true}); err != nil {
+		if err := p.addOwn(ctx, resolved(source), part, name); err != nil {
 			return err
 		}
 	}

@@ -21,6 +21,7 @@ const OwnDir = ".sparkship"
 type Request struct {
 	Python  probe.Interpreter
 	Environ []string
+	Script  Script
 	// ActivationCache is the directory that keeps what activation scripts do.
 	ActivationCache string
 	Config          tree.Config
@@ -37,6 +38,8 @@ type Layout struct {
 	Conda, CondaName string
 	// ShippedPaths are the PYTHONPATH entries that travel.
 	ShippedPaths []string
+	// ScriptModules is set if Code holds modules from beside the script.
+	ScriptModules bool
 	// Variables names the activation variables that travel.
 	Variables []string
 }
@@ -69,7 +72,7 @@ func Plan(ctx context.Context, request Request) (*Layout, error) {
 		}
 	}
 	for _, step := range []func(context.Context) error{
-		p.addInstallation, p.addSites, p.activate, p.addImportPath, p.addNodeData, p.relocate, p.link,
+		p.addInstallation, p.addSites, p.activate, p.addImportPath, p.addScriptModules, p.addNodeData, p.relocate, p.link,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, err

@@ -1,0 +1,77 @@
+package layout
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"sync"
+
+	"sparkship/envpack/internal/gitignore"
+	"sparkship/envpack/internal/tree"
+)
+
+// addOwn adds one of the importables of root, under name in the code archive.
+func (p *planner) addOwn(ctx context.Context, root, part, name string) error {
+	source := path.Join(root, part)
+	ignored := p.ignoredData(root, source)
+	return p.Code.Adopt(ctx, tree.Mount{Source: source, Name: path.Join(name, part), Own: true, Skip: func(dir, base string) bool {
+		return ignored[path.Join(source, dir, base)]
+	}})
+}
+
+// ignoredData finds the data that git ignores in directories with no `__init__.py`. One module makes such a directory
+// importable, but it may as well be `deploy`, with a script among the keys. A regular package keeps its generated data.
+func (p *planner) ignoredData(root, top string) map[string]bool {
+	if path.Ext(top) != "" { // a module, or metadata
+		return nil
+	}
+	var rules gitignore.Rules
+	ignored := map[string]bool{}
+	_ = filepath.WalkDir(top+"/", func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil: // The scan reports it.
+		case entry.IsDir():
+			if file = path.Clean(file); slices.Contains([]string{".git", "__pycache__"}, entry.Name()) ||
+				exists(path.Join(file, "__init__.py")) || exists(path.Join(file, "pyvenv.cfg")) {
+				return fs.SkipDir
+			}
+		// Where the whole root is ignored, as a build directory is, that says nothing of its files.
+		case !isModule(entry.Name()) && rules.Ignore(file, false) && !rules.Ignore(root, true):
+			ignored[file] = true
+		}
+		return nil
+	})
+	if len(ignored) > 0 {
+		p.Config.Notice("left out the data that git ignores in `%s`, which has no `__init__.py`; add one if the job needs it", top)
+	}
+	return ignored
+}
+
+// A PEM key, also inside a JSON string, as in a cloud's service account file.
+var privateKey = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\\[rn]|\s|[A-Z][\w-]+: .*)+[A-Za-z0-9+/]{40}`)
+})
+
+// dropPrivateKey takes a key out of the user's code, whatever its file is called.
+func (p *planner) dropPrivateKey(ctx context.Context, e *tree.Entry) error {
+	const largestKeyFile = 64 << 10
+	if isModule(path.Base(e.Name)) || e.Source.Stat.Size > largestKeyFile {
+		return nil
+	}
+	found, err := p.Config.Cache.Note(ctx, &e.Source, "private key", func(source *io.SectionReader) (string, error) {
+		content, err := io.ReadAll(source)
+		if privateKey().Match(content) {
+			return "yes", err
+		}
+		return "", err
+	})
+	if found != "" {
+		p.Code.Remove(e.Name)
+		p.Config.Notice("left out `%s`, which holds a private key; pass it with `--files` if the job needs it", e.Source.Path)
+	}
+	return err
+}
