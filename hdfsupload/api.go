@@ -28,7 +28,9 @@ type Config struct {
 	Principal, Keytab, ProxyUser string
 	// Share publishes archives world-readable, which makes them PUBLIC to YARN.
 	Share bool
-	Log   zerolog.Logger
+	// NoFallback makes trouble with the store an error.
+	NoFallback bool
+	Log        zerolog.Logger
 }
 
 // Archive is something to be stored.

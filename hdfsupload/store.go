@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"sparkship/hdfsupload/hint"
@@ -138,8 +139,10 @@ func (s *Store) place(ctx context.Context, digests []string, step func(route, []
 			return nil, own.Err
 		case t.location == s.cacheLocation():
 			return nil, withHint(t.failed(err), "free some space there, or choose another place with `--ship-cache-dir`")
+		case s.config.NoFallback:
+			return nil, s.withHomeHint(t.failed(err))
 		default:
-			s.warnOnce.Do(func() { s.warnOfFallback(t.failed(err)) })
+			s.warnOnce.Do(func() { s.warnOfFallback(s.withHomeHint(t.failed(err))) })
 			continue
 		}
 		break
@@ -156,6 +159,14 @@ func (t target) failed(err error) error {
 		return fmt.Errorf("cannot use the store: %w", err)
 	}
 	return fmt.Errorf("cannot use the store `%s`: %w", t.location, err)
+}
+
+// withHomeHint explains the NameNode's words for a missing home, which name only the directory above it.
+func (s *Store) withHomeHint(err error) error {
+	if s.config.URI != "" || !strings.Contains(err.Error(), "Permission denied") {
+		return err
+	}
+	return withHint(err, "have an administrator create your home directory on the cluster, or set `--ship-store`")
 }
 
 func (s *Store) warnOfFallback(err error) {

@@ -107,6 +107,9 @@ func TestHomeDirectory(t *testing.T) {
 	s.expectFallback(t, small("env"), `Permission denied: user=newcomer, access=WRITE, inode=\"/user\"`)
 	findings := s.open(t).Check(t.Context())
 	contains(t, hintOf(findings[2].Err), "--ship-store")
+	s.NoFallback = true
+	_, err := s.open(t).Ensure(t.Context(), []Archive{small("env").Archive})
+	contains(t, hintOf(err), "create your home directory")
 
 	s.cluster.Mkdir(t, "/user/newcomer", "newcomer", "700")
 	contains(t, s.ensure(t, small("env"))[0].URI, "hdfs://pair/user/newcomer/.sparkship/newcomer/v1/")

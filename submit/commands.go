@@ -8,7 +8,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"sparkship/confgen"
 	"sparkship/submit/console"
+	"sparkship/submit/settings"
 	"sparkship/submit/shelldocs"
 )
 
@@ -91,10 +93,26 @@ func isCommandLine(words []string) bool {
 		[]string{"explain", "pack", "upload", "ls", "gc", "doctor", "install", "completion", "man", "help"}, words[0])
 }
 
+// asCommandFlags lets a command take `--ship-NAME` too, since hints spell settings that way.
+func asCommandFlags(words []string) []string {
+	if words[0] == "explain" {
+		return words
+	}
+	plain := slices.Clone(words)
+	for i, word := range plain {
+		if name, ours := strings.CutPrefix(word, confgen.ShipPrefix); ours {
+			plain[i] = "--" + name
+		}
+	}
+	return plain
+}
+
 func usageError(command *cli.Context, err error, _ bool) error {
 	name := command.Command.Name
 	if flag, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
-		nearest := cli.SuggestFlag(command.Command.Flags, strings.TrimPrefix(flag, "ship-"), true)
+		nearest := "--" + slices.MinFunc(command.Command.Flags, func(a, b cli.Flag) int {
+			return settings.Distance(flag, a.Names()[0]) - settings.Distance(flag, b.Names()[0])
+		}).Names()[0]
 		return console.Problemf("did you mean `"+nearest+"`? `sparkship help "+name+"` lists them all", "`%s` has no option `--%s`", name, flag)
 	}
 	return console.Problemf("see `sparkship help "+name+"`", "%w", err)

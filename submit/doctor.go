@@ -41,6 +41,10 @@ func (f *findings) add(name, detail string, err error) bool {
 }
 
 func (j *job) doctor(ctx context.Context, command *cli.Context) error {
+	if !j.reachesUs(j.name) { // No failure: an alias is invisible from here.
+		j.console.Log.Warn().Str("hint", "run `sparkship install`, and put the link first on PATH").
+			Msgf("`%s` on PATH is not sparkship, so only an alias or `sparkship` itself ships anything", j.name)
+	}
 	var f findings
 	sparkWorks := j.checkSpark(ctx, &f)
 	if err := j.openSiteStore(ctx); f.add("cache", j.cacheDir, err) {

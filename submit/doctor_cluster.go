@@ -12,7 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"sparkship/confgen"
+	"github.com/dustin/go-humanize/english"
+
 	"sparkship/submit/console"
 )
 
@@ -47,10 +48,7 @@ func (j *job) checkCluster(ctx context.Context, choice choice) (string, error) {
 		return "", err
 	}
 	words := append(j.line.SparkOptions(), "--master", j.inv.Master.Text, "--deploy-mode", "client", "--num-executors", "1", script)
-	if j.line, err = confgen.Parse(words, confgen.Grammar{}); err != nil {
-		return "", err
-	}
-	if j.inv, err = confgen.Resolve(j.line, j.host(j.site)); err != nil {
+	if err := j.become(words); err != nil {
 		return "", err
 	}
 	plan, err := j.ship(ctx, choice)
@@ -61,7 +59,8 @@ func (j *job) checkCluster(ctx context.Context, choice choice) (string, error) {
 	defer cancel()
 	defer j.console.Begin("running a job on the cluster").End()
 	out, _ := j.spark.Output(ctx, plan.words, plan.vars) // The report, or its absence, is the result.
-	return readExecutorReport(out)
+	detail, err := readExecutorReport(out)
+	return "on " + j.inv.Master.Text + ", " + detail, err
 }
 
 func readExecutorReport(out string) (string, error) {
@@ -80,7 +79,7 @@ func readExecutorReport(out string) (string, error) {
 		return "", console.Problemf("install what they lack into the environment, or check `--exclude`",
 			"these import here, but not on %s:\n%s", node, strings.Join(failures, "\n"))
 	}
-	return fmt.Sprintf("%d packages import on %s", report.Imported, node), nil
+	return fmt.Sprintf("%s imported %s", node, english.Plural(report.Imported, "package", "")), nil
 }
 
 // likelyCause picks the first errors out of Spark's log, since its last lines are only the shutdown.

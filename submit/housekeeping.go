@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
+	"sparkship/confgen"
 	"sparkship/envpack/build"
 	"sparkship/hdfsupload"
 	"sparkship/submit/console"
@@ -49,10 +50,19 @@ func (j *job) openSiteStore(ctx context.Context) error {
 	return j.openStore(ctx)
 }
 
+// warnIfOnlyLocal is for commands that look as if they had reached the cluster. Under cron, its variables are often unset.
+func (j *job) warnIfOnlyLocal() {
+	if manager := j.inv.Manager(); j.settings.Store == "" && !j.inv.SeesHadoop() && (manager == confgen.Local || manager == confgen.YARN) {
+		j.console.Log.Warn().Str("hint", "set HADOOP_CONF_DIR or SPARK_HOME, or name the store with `--store`").
+			Msg("found no Hadoop settings, so only the local cache is used")
+	}
+}
+
 func (j *job) list(ctx context.Context, command *cli.Context) error {
 	if err := j.openSiteStore(ctx); err != nil {
 		return err
 	}
+	j.warnIfOnlyLocal()
 	archives, storeErr := j.store.List(ctx)
 	builds, cacheErr := build.List(j.cacheDir)
 	all := holdings(archives, builds)
@@ -79,6 +89,7 @@ func (j *job) collect(ctx context.Context, command *cli.Context) error {
 	if err := j.openSiteStore(ctx); err != nil {
 		return err
 	}
+	j.warnIfOnlyLocal()
 	collected, storeErr := j.store.Collect(ctx, olderThan, j.dryRun)
 	builds, cacheErr := build.Collect(j.cacheDir, olderThan, j.dryRun)
 

@@ -33,11 +33,16 @@ func (c *caller) install(command *cli.Context) error {
 		return err
 	}
 	c.console.Log.Info().Msgf("linked %s to %s", link, self)
-	if first := c.vars.OnPath(name); len(first) == 0 || !spark.IsSparkship(first[0]) {
+	if !c.reachesUs(name) {
 		c.console.Log.Warn().Str("hint", "export PATH="+quoteWords([]string{filepath.Dir(link)})+`:"$PATH"`).
 			Msgf("`%s` does not reach sparkship yet: the link must come first on PATH", name)
 	}
 	return nil
+}
+
+func (c *caller) reachesUs(name string) bool {
+	programs := c.vars.OnPath(name)
+	return len(programs) > 0 && spark.IsSparkship(programs[0])
 }
 
 func linkTo(self, link string) error {

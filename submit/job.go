@@ -27,6 +27,8 @@ type job struct {
 	spark    *spark.Install
 	sparkErr error
 	dryRun   bool
+	// mustPublish is set when the settings may be used on another host, where our cache is no use.
+	mustPublish bool
 	// untouched is why Spark gets the line as it is. If it is set, the fields below may not be.
 	untouched string
 
@@ -74,6 +76,7 @@ func (c *caller) readLine(ctx context.Context, words []string, grammar confgen.G
 		j.untouched = "Spark will refuse the line: " + parseErr.Error()
 	case !j.line.IsPython():
 		j.untouched = "the line submits no Python job"
+		return j, j.layers.CheckSwallowed(j.line.Resource)
 	default:
 		return j, j.readPythonJob(ctx)
 	}
@@ -144,6 +147,14 @@ func (j *job) host(vars environ.Vars) confgen.Host {
 	return confgen.Host{Dir: j.dir, Getenv: vars.Get, DefaultsFile: j.spark.DefaultsFile(vars), ReadFile: os.ReadFile}
 }
 
+// become makes the job that of another line, with the same settings.
+func (j *job) become(words []string) (err error) {
+	if j.line, err = confgen.Parse(words, confgen.Grammar{Extra: confgen.ArityInSpark4}); err == nil {
+		j.inv, err = confgen.Resolve(j.line, j.host(j.site))
+	}
+	return err
+}
+
 // readSwitches applies the settings that concern every job.
 func (j *job) readSwitches() error {
 	level, asJSON, err := j.layers.Logging()
@@ -203,6 +214,9 @@ func (j *job) readSettings() error {
 	}
 	if warning != nil {
 		j.console.Log.Warn().Str("hint", console.HintOf(warning)).Msg("in the site's defaults: " + warning.Error())
+	}
+	if warning := j.layers.CheckVariables(); warning != nil {
+		j.console.Log.Warn().Str("hint", console.HintOf(warning)).Msg(warning.Error())
 	}
 	j.settings, err = j.layers.Read()
 	return err

@@ -46,7 +46,7 @@ func (c *caller) dispatch(ctx context.Context, words []string) error {
 	case len(words) > 0 && words[0] == "submit":
 		return c.submit(ctx, words[1:])
 	case isCommandLine(words):
-		return c.app().RunContext(ctx, append([]string{"sparkship"}, words...))
+		return c.app().RunContext(ctx, append([]string{"sparkship"}, asCommandFlags(words)...))
 	}
 	return c.submit(ctx, words)
 }

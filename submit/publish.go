@@ -23,7 +23,7 @@ func (j *job) openStore(ctx context.Context) (err error) {
 	principal, keytab := j.inv.Login()
 	proxyUser, _ := j.line.Flag("--proxy-user")
 	j.store, err = hdfsupload.Open(ctx, hdfsupload.Config{
-		URI: j.settings.Store, YARN: j.inv.Manager() == confgen.YARN, Share: j.settings.Share,
+		URI: j.settings.Store, YARN: j.inv.Manager() == confgen.YARN, Share: j.settings.Share, NoFallback: j.mustPublish,
 		CacheDir: j.cacheDir, SparkHome: j.spark.Home, Environ: j.site, Log: j.console.Log,
 		Overrides: j.inv.Conf.WithPrefix("spark.hadoop."), StagingDir: j.inv.Expanded("spark.yarn.stagingDir"),
 		Principal: principal, Keytab: keytab, ProxyUser: proxyUser,

@@ -28,7 +28,9 @@ func (j *job) upload(ctx context.Context, command *cli.Context) error {
 		}
 	} else {
 		j.assumeRemoteDriver()
+		j.mustPublish = true
 	}
+	j.warnIfOnlyLocal()
 	choice, err := j.mustChoose(ctx)
 	if err != nil {
 		return err
@@ -57,15 +59,17 @@ func (j *job) adoptSubmitArgs() error {
 	}
 	words = slices.DeleteFunc(words, func(word string) bool { return word == confgen.Gateway })
 	if err == nil {
-		j.line, err = confgen.Parse(slices.Concat(words, j.line.Words, []string{"--deploy-mode", "client"}), confgen.Grammar{Extra: confgen.ArityInSpark4})
+		err = j.become(slices.Concat(words, j.line.Words))
 	}
-	if err == nil {
-		j.inv, err = confgen.Resolve(j.line, j.host(j.site))
+	if err == nil && j.inv.ClusterMode() {
+		err = j.become(append(j.line.Words, "--deploy-mode", "client"))
+	}
+	if err == nil && !j.inv.Master.FromJob() && !j.ships() { // A local job could not start the executors' Python.
+		err = j.become(append(j.line.Words, "--master", "yarn"))
 	}
 	if err != nil {
 		return console.Problemf("mend or unset that variable", "cannot read PYSPARK_SUBMIT_ARGS: %w", err)
 	}
-	j.assumeCluster()
 	return nil
 }
 

@@ -19,7 +19,7 @@ var (
 	// A name alone before the @ is a token only on the web; for abfs it is a container.
 	urlUser      = lazily(`((?i:https?)://)[^/\s]+@|(://)[^/\s:]*:[^/\s]*@`)
 	urlToken     = lazily(`(://\S+?/t/)[^/\s]+|([?&](?i:sig|signature|token|key|password)=)[^&\s]+`)
-	secretPair   = lazily(`(?s)(` + secretName + `=).+`)
+	secretPair   = lazily(`(?s)(` + secretName + `(?:=|['"]\s*:\s*|:\s+)).+`)
 	secretOption = lazily(`^--?` + secretName + `$`)
 )
 
@@ -31,7 +31,7 @@ func MaskURLs(text string) string {
 	return urlToken().ReplaceAllString(urlUser().ReplaceAllString(text, "${1}${2}"+masked+"@"), "${1}${2}"+masked)
 }
 
-// MaskWord hides credentials in URLs, and all that follows a secret-looking NAME=.
+// MaskWord hides credentials in URLs, and all that follows a secret-looking name in an assignment, JSON or a header.
 func MaskWord(word string) string {
 	return secretPair().ReplaceAllString(MaskURLs(word), "${1}"+masked)
 }

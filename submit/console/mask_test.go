@@ -10,6 +10,7 @@ func TestMaskWords(t *testing.T) {
 		"spark.hadoop.fs.s3a.secret.key=abc":            "spark.hadoop.fs.s3a.secret.key=****",
 		"--conf=spark.executorEnv.AWS_ACCESS_KEY_ID=a":  "--conf=spark.executorEnv.AWS_ACCESS_KEY_ID=****",
 		"spark.driver.extraJavaOptions=-Ddb.password=a": "spark.driver.extraJavaOptions=-Ddb.password=****",
+		`{"password":"abc"} hdfs://token-host:8020/a`:   `{"password":**** hdfs://token-host:8020/a`,
 		"--password abc --date today":                   "--password **** --date today",
 		"https://me:p@ss@index.example/simple":          "https://****@index.example/simple",
 		"https://conda.example/t/tk-1/channel":          "https://conda.example/t/****/channel",

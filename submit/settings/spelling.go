@@ -30,6 +30,39 @@ func (l Layers) CheckFlags() error {
 	return nil
 }
 
+// CheckSwallowed is for a line with no Python job. It refuses one on which a flag of ours has taken the script, or has
+// left its value to pass for the application.
+func (l Layers) CheckSwallowed(application string) error {
+	for _, flag := range l.Flags {
+		d, _ := Find(flag.Name)
+		_, notSwitch := parseSwitch(application)
+		switch name := l.FlagPrefix + d.Name; {
+		case strings.HasSuffix(flag.Value, ".py") && d.Kind == Text:
+			return console.Problemf("write `"+name+" VALUE` before the script, and check that any shell variable in it is set",
+				"`%s` has taken `%s` as its value, which leaves no Python job", name, flag.Value)
+		case d.Kind == Switch && !flag.HasValue && application != "" && notSwitch == nil:
+			return console.Problemf("write `"+name+"="+application+"`", "`%s` takes no separate value, but is followed by `%s`", name, application)
+		}
+	}
+	return nil
+}
+
+// CheckVariables finds a misspelt variable. Only a near miss counts: other programs, and we, use the prefix too.
+func (l Layers) CheckVariables() error {
+	for _, pair := range l.Vars {
+		variable, _, _ := strings.Cut(pair, "=")
+		name, ours := strings.CutPrefix(variable, "SPARKSHIP_")
+		if !ours {
+			continue
+		}
+		name = strings.ReplaceAll(name, "_", "-")
+		if d, _ := Find(nearest(name)); d.Variable() != variable && Distance(name, d.Name) <= 2 {
+			return console.Problemf("did you mean "+d.Variable()+"?", "unknown variable %s", variable)
+		}
+	}
+	return nil
+}
+
 // CheckConf finds misspelt properties. The job's own are an error. The site's are only a
 // warning, since they reach every job on the host.
 func (l Layers) CheckConf() (warning, err error) {
@@ -48,6 +81,10 @@ func (l Layers) CheckConf() (warning, err error) {
 }
 
 func nearest(name string) string {
-	distance := func(d Definition) int { return smetrics.WagnerFischer(strings.ToLower(name), d.Name, 1, 1, 2) }
-	return slices.MinFunc(Definitions, func(a, b Definition) int { return distance(a) - distance(b) }).Name
+	return slices.MinFunc(Definitions, func(a, b Definition) int { return Distance(name, a.Name) - Distance(name, b.Name) }).Name
+}
+
+// Distance counts the letters to add and remove to turn what was typed into a name.
+func Distance(typed, name string) int {
+	return smetrics.WagnerFischer(strings.ToLower(typed), name, 1, 1, 2)
 }
