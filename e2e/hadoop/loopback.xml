@@ -31,4 +31,7 @@
   <property><name>yarn.nodemanager.collector-service.address</name><value>127.0.0.1:0</value></property>
   <property><name>yarn.nodemanager.webapp.address</name><value>127.0.0.1:0</value></property>
   <property><name>yarn.nodemanager.webapp.https.address</name><value>127.0.0.1:0</value></property>
+
+  <!-- The default is one directory under /tmp for every cluster and user. -->
+  <property><name>yarn.node-attribute.fs-store.root-dir</name><value>file://${hadoop.tmp.dir}/node-attribute</value></property>
 </configuration>
