@@ -56,7 +56,7 @@ func TestRelease(t *testing.T) {
 	t.Log("zsh loads the completion")
 	e.ok(filepath.Join(testbed.Tool(t, "shells"), "bin", "zsh"), "-fc", `
 		fpath=($0/share/zsh/site-functions $fpath); autoload compinit; compinit -uD
-		_describe() { print -l ${(P)2} }
+		_describe() { print -l -- ${(P)2} }
 		words=(sparkship gc --); CURRENT=3; $_comps[sparkship] | cut -d: -f1`, prefix).printed("--older-than", "--dry-run")
 
 	t.Log("the tarball runs the main job, under a vendor's name")

@@ -63,7 +63,10 @@ func TestUploadNeedsNoRoomForTheArchive(t *testing.T) {
 // A job that starts an executor late needs its archive to be still there, with the same mtime.
 func TestOthersSpareAWaitingJob(t *testing.T) {
 	e := newEdge(t)
-	env := numpyVenv(t)
+	// A digest of its own, since any user's application with the same tag would keep the archive.
+	env := filepath.Join(e.root, "venv")
+	copyTree(t, numpyVenv(t), env)
+	writeFile(t, filepath.Join(sitePackages(t, env), "waiting.py"), "")
 	e.activate(env)
 	// With a cache of its own, sparkship knows of the job only what another host would: what the cluster says.
 	otherHost := "SPARKSHIP_CACHE_DIR=" + filepath.Join(e.root, "other-cache")
