@@ -3,7 +3,8 @@ VERSION := $(shell sed -n 's/^var version, commit = "\(.*\)", ""$$/\1/p' submit/
 COMMIT := $(shell git rev-parse HEAD 2>/dev/null)
 # The binary is static, so the tests and linters see the same code.
 export CGO_ENABLED = 0
-BUILD = go build -trimpath -ldflags '-s -w -X sparkship/submit.commit=$(COMMIT)'
+# The tag leaves out a Markdown library, whose start-up every job would pay for.
+BUILD = go build -trimpath -tags urfave_cli_no_docs -ldflags '-s -w -X sparkship/submit.commit=$(COMMIT)'
 DIST ?= dist
 
 .PHONY: build install dist demo test lint bench clean

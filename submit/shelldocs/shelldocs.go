@@ -70,12 +70,3 @@ func Completion(w io.Writer, app *cli.App, shell string) error {
 	}
 	return template.Must(template.New(shell).Funcs(template.FuncMap{"entry": entry}).Parse(text)).Execute(w, app)
 }
-
-// Man writes the manual page, for section 1.
-func Man(w io.Writer, app *cli.App) error {
-	page, err := app.ToManWithSection(1)
-	if err == nil {
-		_, err = io.WriteString(w, page)
-	}
-	return err
-}

@@ -1,0 +1,39 @@
+package shelldocs
+
+import (
+	"io"
+	"strings"
+	"text/template"
+
+	"github.com/urfave/cli/v2"
+)
+
+const manTemplate = `.TH sparkship 1
+.SH NAME
+sparkship \- {{roff .Usage}}
+.SH SYNOPSIS
+.nf
+{{roff .UsageText}}
+.fi
+.SH DESCRIPTION
+{{roff .Description}}
+.SH COMMANDS
+{{- range .VisibleCommands}}
+.SS {{.Name}} {{roff .ArgsUsage}}
+{{roff .Usage}}
+{{- range .VisibleFlags}}
+.TP
+{{flag .}}
+{{- end}}
+{{- end}}
+`
+
+// Man writes the manual page, for section 1. cli's own needs a Markdown library, whose start-up would cost every job.
+func Man(w io.Writer, app *cli.App) error {
+	roff := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "\n\n", "\n.PP\n").Replace
+	flag := func(f cli.Flag) string {
+		names, usage, _ := strings.Cut(roff(f.String()), "\t")
+		return `\fB` + names + `\fR` + "\n" + usage
+	}
+	return template.Must(template.New("man").Funcs(template.FuncMap{"roff": roff, "flag": flag}).Parse(manTemplate)).Execute(w, app)
+}
