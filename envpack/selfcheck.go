@@ -26,12 +26,8 @@ var selfCheckScript string
 
 // SelfCheck starts the interpreter from another path with an empty environment. It confirms that the interpreter finds
 // its own standard library, runs the start-up hook, and loads the native modules that the original loads.
-// As it comes before a first publish, it also warns of what was left out.
 func (b *Bundle) SelfCheck(ctx context.Context) error {
 	log := b.options.Log
-	for _, notice := range b.Notices {
-		log.Warn().Msg(notice)
-	}
 	log.Debug().Strs("names", b.layout.Variables).Msg("activation variables that travel")
 
 	dir, err := b.checkDir()

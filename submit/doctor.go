@@ -93,6 +93,7 @@ func (j *job) checkEnvironment(ctx context.Context, f *findings) *cargo {
 		err = j.gatherEnv(ctx, c, true)
 	}
 	if err == nil {
+		j.warnOfLeftOut(c.bundle)
 		err = c.bundle.SelfCheck(ctx)
 	}
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -60,6 +61,9 @@ func (j *job) publish(ctx context.Context, c *cargo) error {
 	}
 	j.reportPublished(c, time.Since(start))
 	if c.bundle != nil {
+		if slices.ContainsFunc(c.parcels, func(p parcel) bool { return p.kind != "data" && p.object.Uploaded }) {
+			j.warnOfLeftOut(c.bundle)
+		}
 		if err := c.bundle.Remember(); err != nil {
 			j.console.Log.Debug().Err(err).Msg("cannot record this environment for `explain`")
 		}
@@ -105,6 +109,13 @@ func (j *job) reportPublished(c *cargo, elapsed time.Duration) {
 		folder := strings.TrimSuffix(last.URI, "/"+last.Digest+"/"+path.Base(last.URI))
 		j.console.Log.Info().Str("digest", last.Digest).Str("uri", last.URI).Str("route", last.Route).
 			Msgf("uploaded %s to %s in %s", strings.Join(uploaded, " and "), folder, console.Seconds(elapsed))
+	}
+}
+
+// warnOfLeftOut is for a new archive only, so that a hit stays silent.
+func (j *job) warnOfLeftOut(b *envpack.Bundle) {
+	for _, notice := range b.Notices {
+		j.console.Log.Warn().Msg(notice)
 	}
 }
 

@@ -4,10 +4,12 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"sparkship/envpack/internal/gitignore"
@@ -46,7 +48,8 @@ func (p *planner) ignoredData(root, top string) map[string]bool {
 		return nil
 	})
 	if len(ignored) > 0 {
-		p.Config.Notice("left out the data that git ignores in `%s`, which has no `__init__.py`; add one if the job needs it", top)
+		p.Config.Notice("left out the data that git ignores in `%s`, such as `%s`; add an `__init__.py` if the job needs it",
+			top, path.Base(slices.Min(slices.Collect(maps.Keys(ignored)))))
 	}
 	return ignored
 }
@@ -64,7 +67,7 @@ func (p *planner) dropPrivateKey(ctx context.Context, e *tree.Entry) error {
 	}
 	found, err := p.Config.Cache.Note(ctx, &e.Source, "private key", func(source *io.SectionReader) (string, error) {
 		content, err := io.ReadAll(source)
-		if privateKey().Match(content) {
+		if extension := strings.ToLower(path.Ext(e.Name)); extension == ".p12" || extension == ".pfx" || privateKey().Match(content) {
 			return "yes", err
 		}
 		return "", err

@@ -16,7 +16,7 @@ func isProject(dir string) bool {
 	})
 }
 
-// Without an `__init__.py`, these directories are a project's by-products, which nothing imports.
+// Unless a module lies directly in them, these directories are a project's by-products, which nothing imports.
 var byProducts = []string{"build", "dist", "node_modules", "htmlcov", "__pypackages__"}
 
 // Without an `__init__.py`, these hold data that is not a package's, whatever scripts lie among it.
@@ -69,7 +69,7 @@ func (p *planner) importablesAt(root, part string, entry os.DirEntry, depth int)
 	switch {
 	case has(func(name string) bool { return strings.HasPrefix(name, "__init__.") && isModule(name) }):
 		return []string{part}, nil
-	case depth == 0 && slices.Contains(byProducts, base) || has(func(name string) bool { return name == "pyvenv.cfg" || name == "conda-meta" }):
+	case depth == 0 && slices.Contains(byProducts, base) && !has(isModule) || has(func(name string) bool { return name == "pyvenv.cfg" || name == "conda-meta" }):
 		return nil, nil
 	case has(isModule) && !slices.Contains(dataPlaces, top) && !isProject(dir):
 		return []string{part}, nil

@@ -41,11 +41,14 @@ func (p *planner) addScriptModules(ctx context.Context) error {
 		for _, module := range importedBy(sources[0]) {
 			candidates := unclaimed[module]
 			delete(unclaimed, module)
-			if len(candidates) == 0 || isSparks(module) || p.Script.Has(module) {
-				continue
-			}
-			if err := p.addScriptModule(ctx, dir, candidates); err != nil {
-				return err
+			switch {
+			case len(candidates) == 0 || isSparks(module):
+			case p.Script.Has(module):
+				sources = append(sources, path.Join(dir, module+".py"))
+			default:
+				if err := p.addScriptModule(ctx, dir, candidates); err != nil {
+					return err
+				}
 			}
 		}
 		if len(sources) > 1 {
@@ -80,29 +83,42 @@ func (p *planner) addScriptModule(ctx context.Context, dir string, entries []os.
 	return nil
 }
 
-// A match in a string or a comment only ships one module more.
-var importStatement = sync.OnceValue(func() *regexp.Regexp {
-	const name = `[\pL\pN_]+`
-	return regexp.MustCompile(`\bfrom\s+(` + name + `|\.)\S*\s*import\b|\bimport\s+([\pL\pN_., \t]+)|(?:import_module|__import__)\(\s*['"](` + name + `)`)
-})
+const identifier = `[\pL\pN_]+`
+
+// A match in a string only ships one module more.
+var (
+	importStatement = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\bfrom\s+(` + identifier + `|\.)\S*\s*import\b|\bimport\s+([\pL\pN_., \t]+)`)
+	})
+	// The first word of the module's name or, if that is relative, of its package's.
+	importCall = sync.OnceValue(func() *regexp.Regexp {
+		const argument = `\s*(?:\w+\s*=\s*)?f?['"]`
+		return regexp.MustCompile(`(?:import_module|__import__)\((?:` + argument + `\.[^,)]*,)?` + argument + `(` + identifier + `)`)
+	})
+)
 
 // importedBy returns the top-level modules that a source file names in its imports. Reading it here spares a Python start.
 func importedBy(source string) (modules []string) {
 	if info, err := os.Stat(source); err != nil || !info.Mode().IsRegular() || info.Size() > maxCode {
 		return nil
 	}
-	text, _ := os.ReadFile(source) // Spark, or packing, reports a file that cannot be read.
-	joined := strings.NewReplacer("\\\r\n", " ", "\\\n", " ").Replace(string(text))
-	for line := range strings.Lines(joined) {
+	content, _ := os.ReadFile(source) // Spark, or packing, reports a file that cannot be read.
+	text := strings.NewReplacer("\\\r\n", " ", "\\\n", " ").Replace(string(content))
+	for line := range strings.Lines(text) {
 		if !strings.Contains(line, "import") || strings.HasPrefix(strings.TrimSpace(line), "#") {
 			continue
 		}
 		for _, match := range importStatement().FindAllStringSubmatch(line, -1) {
-			for item := range strings.SplitSeq(match[1]+match[2]+match[3], ",") {
+			for item := range strings.SplitSeq(match[1]+match[2], ",") {
 				if module, _, _ := strings.Cut(strings.Join(strings.Fields(item), "."), "."); module != "" {
 					modules = append(modules, module)
 				}
 			}
+		}
+	}
+	if strings.Contains(text, "import_module(") || strings.Contains(text, "__import__(") { // The search is slow.
+		for _, match := range importCall().FindAllStringSubmatch(text, -1) {
+			modules = append(modules, match[1])
 		}
 	}
 	return modules
