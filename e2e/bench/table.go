@@ -33,7 +33,7 @@ func markdown(r *results) string {
 		row(slices.Repeat([]string{"---"}, len(cells))...)
 	}
 
-	fmt.Fprintf(&out, "Measured on %s in %.0f minutes: %s.\n\n%s.\n",
+	fmt.Fprintf(&out, "Measured on %s in %.0f min: %s.\n\n%s.\n",
 		r.Started.Format("2006-01-02"), math.Ceil(r.Seconds/60), r.Host, strings.Join(r.Versions, ", "))
 
 	header("Case", "Figure", "Measured", "Target", "Result")
