@@ -180,7 +180,7 @@ func (e *explanation) describe(c *cargo, source string) {
 	for _, p := range packages[:min(len(packages), largestPackagesShown)] {
 		e.Environment.Packages = append(e.Environment.Packages, explainedPackage{p.Name, p.Version, p.Size})
 	}
-	if changes, _ := b.Changes(); len(changes.Packages)+len(changes.Files) > 0 {
+	if changes, changed := b.Changes(); changed {
 		e.Changes = &explainedChanges{changes.Previous.String(), changes.Packages, changes.Files}
 	}
 }

@@ -21,12 +21,12 @@ func (j *job) upload(ctx context.Context, command *cli.Context) error {
 	if !known {
 		return console.Problemf("use `properties`, `json` or `shell`", "unknown format `%s`", command.String("format"))
 	}
-	j.assumeCluster()
 	if strings.EqualFold(command.String("format"), "shell") {
 		if err := j.adoptSubmitArgs(); err != nil {
 			return err
 		}
 	} else {
+		j.assumeCluster()
 		j.assumeRemoteDriver()
 		j.mustPublish = true
 	}
