@@ -3,7 +3,6 @@ package e2e
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -29,9 +28,6 @@ type edge struct {
 	path    []string // ahead of sparkship and Spark on PATH
 	exports []string
 }
-
-// callersOwn matches the variables by which the shell that runs the tests could choose a Spark, a cluster or a Python.
-var callersOwn = regexp.MustCompile(`^(_?SPARK|PYSPARK|PYTHON|HADOOP|YARN|PEX_|VIRTUAL_ENV|CONDA_(PREFIX|DEFAULT_ENV|SHLVL)|MASTER=|DEPLOY_MODE=|KRB5|LD_|_?JAVA_.*OPTIONS|CLASSPATH=|BASH_ENV=)`)
 
 func newEdge(t *testing.T) *edge {
 	t.Helper()
@@ -64,13 +60,8 @@ func (e *edge) defaultsFile() string {
 // export sets variables, as NAME=VALUE, for the commands that follow.
 func (e *edge) export(variables ...string) { e.exports = append(e.exports, variables...) }
 
-// activate does what a venv's activate script or `conda activate` does.
 func (e *edge) activate(env string) {
-	variable := "CONDA_PREFIX="
-	if _, err := os.Stat(filepath.Join(env, "pyvenv.cfg")); err == nil {
-		variable = "VIRTUAL_ENV="
-	}
-	e.export(variable + env)
+	e.export(testbed.ActiveVariable(env))
 	e.path = slices.Insert(e.path, 0, filepath.Join(env, "bin"))
 }
 
@@ -84,13 +75,12 @@ func (e *edge) siteDefault(line string) {
 	writeFile(e.t, e.defaultsFile(), readFile(e.t, e.defaultsFile())+line+"\n")
 }
 
-// environ keeps the caller's index, proxy and certificate settings, which the installers need.
 func (e *edge) environ() []string {
 	// As on the nodes, the plain python3 has no packages.
 	path := slices.Concat(e.path, []string{
 		e.bin(""), filepath.Dir(e.realSubmit()), filepath.Join(cluster.NodeDir(), "bin"), "/usr/bin", "/bin",
 	})
-	return slices.Concat(slices.DeleteFunc(os.Environ(), callersOwn.MatchString), []string{
+	return slices.Concat(testbed.NeutralEnviron(), []string{
 		"PATH=" + strings.Join(path, ":"),
 		"LC_ALL=C.UTF-8",
 		"PYTHONUSERBASE=" + filepath.Join(e.root, "local"),

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -132,13 +131,9 @@ func (l *lab) newUserForRound() (*user, error) {
 
 func (u *user) home() string { return "/user/" + u.name }
 
-// callersOwn matches the variables by which the caller's shell could steer a contender. Index and proxy settings stay.
-var callersOwn = regexp.MustCompile(
-	`^(_?SPARK|PYSPARK|PYTHON|HADOOP|YARN|PEX|VIRTUAL_ENV|CONDA_(PREFIX|DEFAULT_ENV)|GO(GC|MAXPROCS|MEMLIMIT)|KRB5|LD_|_?JAVA_.*OPTIONS|BASH_ENV)`)
-
 func (u *user) run(command ...string) (sample, string, error) {
 	path := slices.Concat(u.path, []string{u.file("bin"), filepath.Join(u.spark, "bin"), "/usr/bin", "/bin"})
-	return u.meter.run(u.ctx, slices.Concat(slices.DeleteFunc(os.Environ(), callersOwn.MatchString), []string{
+	return u.meter.run(u.ctx, slices.Concat(testbed.NeutralEnviron(), []string{
 		"PATH=" + strings.Join(path, ":"),
 		"LC_ALL=C.UTF-8",
 		"TMPDIR=" + u.file("tmp"),
@@ -149,13 +144,8 @@ func (u *user) run(command ...string) (sample, string, error) {
 	}, u.exports), command...)
 }
 
-// activate does what a venv's activate script or `conda activate` does.
 func (u *user) activate(env string) {
-	variable := "CONDA_PREFIX="
-	if _, err := os.Stat(filepath.Join(env, "pyvenv.cfg")); err == nil {
-		variable = "VIRTUAL_ENV="
-	}
-	u.exports = append(u.exports, variable+env)
+	u.exports = append(u.exports, testbed.ActiveVariable(env))
 	u.path = append(u.path, filepath.Join(env, "bin"))
 }
 

@@ -15,12 +15,11 @@ import (
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/tool"
+	"sparkship/envpack/internal/layout"
 )
 
 // Where installers put files in a venv.
 var installedDirs = []string{"bin", "lib", "lib64", "include", "share", "etc"}
-
-var projectMarks = []string{".git", ".hg", "pyproject.toml", "setup.py", "setup.cfg"}
 
 var seesSystemSite = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?im)^\s*include-system-site-packages\s*=\s*true`)
@@ -69,8 +68,7 @@ func (j *Job) CreateLayer(ctx context.Context, base envpack.Env, fixed bool) err
 func (j *Job) partsOfVenv(prefix string) []string {
 	parts := tool.Glob(prefix, "*")
 	// `python -m venv .` makes an environment of a project, or of a home directory.
-	shared := prefix == filepath.Clean(j.Environ.Get("HOME")) ||
-		slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(projectMarks, filepath.Base(part)) })
+	shared := prefix == filepath.Clean(j.Environ.Get("HOME")) || layout.IsProject(prefix)
 	return slices.DeleteFunc(parts, func(part string) bool {
 		name := filepath.Base(part)
 		holdsInterpreter := strings.HasPrefix(j.Interpreter.Base, part+"/") && name != "bin"

@@ -198,7 +198,7 @@ func (p *planner) addEditables(ctx context.Context, first bool) error {
 // addModule takes only importable parts where a package is mapped onto the whole project.
 func (p *planner) addModule(ctx context.Context, source, name string) error {
 	parts := []string{""}
-	if isProject(source) || p.Config.IsHome(resolved(source)) {
+	if IsProject(source) || p.Config.IsHome(resolved(source)) {
 		entries, err := os.ReadDir(source)
 		if err != nil {
 			return fault.Unreadable(source, err)

@@ -146,7 +146,7 @@ func (p *planner) skipUnder(prefix string, names []string) func(dir, base string
 		}
 	}
 	// `python -m venv .` makes an environment of a project, or of a home directory.
-	shared := isProject(prefix) || p.Config.IsHome(prefix)
+	shared := IsProject(prefix) || p.Config.IsHome(prefix)
 	return func(dir, base string) bool {
 		return skipped[[2]string{dir, base}] ||
 			shared && dir == "" && !slices.Contains([]string{"bin", "etc", "include", "lib", "lib64", "libexec", "share", "ssl"}, base)

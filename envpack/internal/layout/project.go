@@ -10,7 +10,8 @@ import (
 	"sparkship/envpack/internal/fault"
 )
 
-func isProject(dir string) bool {
+// IsProject reports whether dir is the top of a repository or of a Python project.
+func IsProject(dir string) bool {
 	return slices.ContainsFunc([]string{".git", ".hg", "pyproject.toml", "setup.py", "setup.cfg"}, func(marker string) bool {
 		return exists(path.Join(dir, marker))
 	})
@@ -71,7 +72,7 @@ func (p *planner) importablesAt(root, part string, entry os.DirEntry, depth int)
 		return []string{part}, nil
 	case depth == 0 && slices.Contains(byProducts, base) && !has(isModule) || has(func(name string) bool { return name == "pyvenv.cfg" || name == "conda-meta" }):
 		return nil, nil
-	case has(isModule) && !slices.Contains(dataPlaces, top) && !isProject(dir):
+	case has(isModule) && !slices.Contains(dataPlaces, top) && !IsProject(dir):
 		return []string{part}, nil
 	}
 	for _, entry := range entries {
