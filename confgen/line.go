@@ -5,6 +5,7 @@ package confgen
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 )
@@ -154,6 +155,12 @@ func (l Line) IsShell() bool {
 // IsPython reports whether the line submits a Python job.
 func (l Line) IsPython() bool {
 	return l.Submits() && namesPython(l.Resource)
+}
+
+// IsJVMOrR reports whether the line names a job in one of Spark's other languages.
+func (l Line) IsJVMOrR() bool {
+	extension := strings.ToLower(path.Ext(withoutReturns(l.Resource)))
+	return l.Has("--class") || extension == ".jar" || extension == ".r" || strings.HasPrefix(l.Resource, "sparkr-shell")
 }
 
 func namesPython(word string) bool {

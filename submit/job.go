@@ -76,7 +76,7 @@ func (c *caller) readLine(ctx context.Context, words []string, grammar confgen.G
 		j.untouched = "Spark will refuse the line: " + parseErr.Error()
 	case !j.line.IsPython():
 		j.untouched = "the line submits no Python job"
-		return j, j.layers.CheckSwallowed(j.line.Resource)
+		return j, j.layers.CheckSwallowed(j.line)
 	default:
 		return j, j.readPythonJob(ctx)
 	}

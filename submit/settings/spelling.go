@@ -30,14 +30,18 @@ func (l Layers) CheckFlags() error {
 	return nil
 }
 
-// CheckSwallowed is for a line with no Python job. It refuses one on which a flag of ours has taken the script, or has
-// left its value to pass for the application.
-func (l Layers) CheckSwallowed(application string) error {
+// CheckSwallowed is for a line with no Python job. It refuses one on which a flag of ours has taken the script or an
+// option, or has left its value to pass for the application.
+func (l Layers) CheckSwallowed(line confgen.Line) error {
+	application := line.Resource
+	// An alias may put `--ship-exclude setup.py` on every line.
+	wellFormed := !line.Submits() || line.IsJVMOrR()
 	for _, flag := range l.Flags {
 		d, _ := Find(flag.Name)
 		_, notSwitch := parseSwitch(application)
+		tookSparksWord := strings.HasSuffix(flag.Value, ".py") || strings.HasPrefix(flag.Value, "--")
 		switch name := l.FlagPrefix + d.Name; {
-		case strings.HasSuffix(flag.Value, ".py") && d.Kind == Text:
+		case tookSparksWord && (d.Kind == Text || !wellFormed):
 			return console.Problemf("write `"+name+" VALUE` before the script, and check that any shell variable in it is set",
 				"`%s` has taken `%s` as its value, which leaves no Python job", name, flag.Value)
 		case d.Kind == Switch && !flag.HasValue && application != "" && notSwitch == nil:
