@@ -68,6 +68,8 @@ type Entry struct {
 	Digest, URI, Source string
 	Size                int64
 	Created, LastUsed   time.Time
+	// Shared says that every user can read it.
+	Shared bool
 }
 
 // Kept is an archive that was old enough to go, and why it stayed.

@@ -62,7 +62,10 @@ func (s *Store) eachTarget(ctx context.Context, step func(route) error) error {
 }
 
 func (r route) entry(item repo.Item) Entry {
-	return Entry{Digest: item.Digest, URI: r.URI(item.Path), Source: item.Source, Size: item.Size, Created: item.Created, LastUsed: item.LastUsed}
+	return Entry{
+		Digest: item.Digest, URI: r.URI(item.Path), Source: item.Source, Size: item.Size,
+		Created: item.Created, LastUsed: item.LastUsed, Shared: item.Public,
+	}
 }
 
 func (s *Store) neededByYARN(ctx context.Context, items []repo.Item) map[string]string {

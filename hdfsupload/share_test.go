@@ -92,6 +92,12 @@ func TestSharingChangesNothingThatExists(t *testing.T) {
 	equal(t, "shared again", s.sharing().ensure(t, env)[0].Uploaded, false)
 	equal(t, "place without share", s.ensure(t, env)[0].URI, private.URI)
 	equal(t, "still public", s.isPublic(t, public), true)
+
+	listed := must(s.open(t).List(t.Context()))(t)
+	equal(t, "copies listed", len(listed), 2)
+	for _, entry := range listed {
+		equal(t, "the shared mark of "+entry.URI, entry.Shared, entry.URI == public.URI)
+	}
 }
 
 func TestSharingUnderAPrivateDirectory(t *testing.T) {

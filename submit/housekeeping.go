@@ -26,15 +26,16 @@ type holding struct {
 	LastUsed time.Time `json:"last_used"`
 	Source   string    `json:"source"`
 	Location string    `json:"location"`
+	Shared   bool      `json:"shared"`
 }
 
 func holdings(archives []hdfsupload.Entry, builds []build.Entry) []holding {
 	all := []holding{}
 	for _, a := range archives {
-		all = append(all, holding{"archive", a.Digest, a.Size, a.Created, a.LastUsed, a.Source, a.URI})
+		all = append(all, holding{"archive", a.Digest, a.Size, a.Created, a.LastUsed, a.Source, a.URI, a.Shared})
 	}
 	for _, b := range builds {
-		all = append(all, holding{"build", b.Key, b.Size, b.Created, b.LastUsed, b.Source, b.Path})
+		all = append(all, holding{"build", b.Key, b.Size, b.Created, b.LastUsed, b.Source, b.Path, false})
 	}
 	return all
 }
@@ -74,6 +75,9 @@ func (j *job) list(ctx context.Context, command *cli.Context) error {
 		place, _, isURI := strings.Cut(h.Location, ":")
 		if !isURI || place == "file" || h.Kind == "build" {
 			place = "local"
+		}
+		if h.Shared {
+			place += ",shared"
 		}
 		rows = append(rows, fmt.Sprintf("%.12s\t%s\t%s\t%s\t%s\t%s\t%s",
 			h.Digest, h.Kind, place, console.Size(h.Size), humanize.Time(h.Created), humanize.Time(h.LastUsed), h.Source))
