@@ -129,6 +129,7 @@ func TestOwnCodeTravelsApart(t *testing.T) {
 	library := filepath.Join(e.root, "library")
 	writeFile(t, filepath.Join(library, "helpers", "__init__.py"), `__version__ = "1"`)
 	e.export("PYTHONPATH=" + library)
+	writeFile(t, filepath.Join(e.root, "team", "rounding.py"), `__version__ = "1"`) // The job adds this to sys.path.
 
 	run := e.onYARN("cluster", "prices.py")
 	run.printed("prices: [110, 220, 330]")

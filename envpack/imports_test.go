@@ -159,35 +159,6 @@ func TestPythonPathTakesOnlyImportableCode(t *testing.T) {
 	}
 }
 
-func TestModulesBesideTheScriptTravel(t *testing.T) {
-	t.Parallel()
-	w := newWorkspace(t)
-	write(w.site, "helper.py", "print('installed')")
-	plain := w.scan()
-	jobs := write(w.dir+"/jobs",
-		"job.py", "\ufeffimport os, \\\r\n  helper as h\r\n# import commented\r\nfrom etl.steps import other\r\nimport given, pyspark, data\r\n"+
-			"def late(): importlib.import_module(\n  name='plug.in'\n), import_module('.steps', package='build')",
-		"build/steps.py", "", "fourth.py", "",
-		"helper.py", "from second import word; print(word)", "second.py", "word = 'beside'",
-		"etl/__init__.py", "", "etl/steps.py", "if True: import third\nfrom . import other", "etl/table.csv", "", "third.py", "", "plug/in.py", "",
-		"helper.csv", "", "other.py", "", "commented.py", "", "given.py", "import fourth", "pyspark/__init__.py", "", "data/rows.csv", "")
-	w.options.Script = envpack.Script{Path: jobs + "/job.py", Has: func(module string) bool { return module == "given" }}
-
-	bundle := w.scan()
-	wantFiles(t, bundle.Code, ".sparkship/format", "script/build/steps.py", "script/etl/__init__.py", "script/etl/steps.py", "script/etl/table.csv",
-		"script/fourth.py", "script/helper.py", "script/plug/in.py", "script/second.py", "script/third.py")
-	if bundle.Env.Digest() != plain.Env.Digest() {
-		t.Error("the script's modules changed the environment archive")
-	}
-	name, value := bundle.JobVariable(nil)
-	ship(t, bundle).want("beside", "import helper", name+"="+value)
-
-	w.options.Script.Path = jobs + "/third.py"
-	if w.scan().Code != nil {
-		t.Error("a script that imports nothing beside it has a code archive")
-	}
-}
-
 func TestKeysAmongTheCodeStayBehind(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)

@@ -22,8 +22,11 @@ func (b *Bundle) JobVariable(setenv map[string]string) (name, value string) {
 	for _, path := range b.ShippedPaths {
 		records = append(records, "P"+path)
 	}
-	if b.layout.ScriptModules {
-		records = append(records, "S")
+	for _, dir := range b.layout.ScriptFirst {
+		records = append(records, "F"+dir)
+	}
+	for _, dir := range b.layout.ScriptLast {
+		records = append(records, "L"+dir)
 	}
 	name = "SPARKSHIP_JOB"
 	if len(setenv) > 0 {

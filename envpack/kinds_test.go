@@ -89,8 +89,12 @@ func TestEveryKindRunsOnABareNode(t *testing.T) {
 
 func runsOnABareNode(w *workspace) *node {
 	w.Helper()
-	bundle := w.scan()
+	write(w.dir, "shared/reached.py", "print('reached')",
+		"jobs/main.py", "import pathlib, sys\nsys.path.append(f'{pathlib.Path(__file__).parents[1]}/shared')\nimport reached")
+	bundle := w.scanJob(w.dir + "/jobs/main.py")
 	node := ship(w.T, bundle)
+	name, value := bundle.JobVariable(nil)
+	node.want("reached", "import reached", name+"="+value)
 	write(node.root, "job.py", string(must(os.ReadFile("testdata/on_node.py"))))
 	version := run(w.T, nil, w.prefix+"/bin/python", "-Bc", "import sys; print('%d.%d.%d' % sys.version_info[:3])")
 	if got := node.run(nil, nodePython, "/job.py"); got != version || bundle.PythonVersion != version {

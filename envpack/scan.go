@@ -85,7 +85,7 @@ func Scan(ctx context.Context, env Env, options Options) (*Bundle, error) {
 		return nil, err
 	}
 	b.layout, err = layout.Plan(ctx, layout.Request{
-		Python: b.python, Environ: options.Environ, Script: options.Script, ActivationCache: options.cache("activation"), Config: config,
+		Python: b.python, Environ: options.Environ, Script: options.Script, CacheDir: options.cache(""), Config: config,
 	})
 	if err != nil {
 		return nil, err

@@ -35,8 +35,10 @@ def start(**layout: "List[bytes]") -> None:
     _started = True
     written = {name: [os.fsdecode(value) for value in values] for name, values in layout.items()}
     root = _root()
-    written["first"][:0] = _apply_job()
-    needs_code = any(path.startswith("@CODE@") for path in written["first"] + written["last"])
+    job = _apply_job()
+    written["first"][:0] = ["@CODE@/" + record[1:] for record in job if record.startswith("F")]
+    job_last = ["@CODE@/" + record[1:] for record in job if record.startswith("L")]
+    needs_code = any(path.startswith("@CODE@") for path in written["first"] + written["last"] + job_last)
     code = _find_code(root) if needs_code else ""
     _ensure_home(root)
     _ensure_user()
@@ -56,6 +58,7 @@ def start(**layout: "List[bytes]") -> None:
     for directory in expand("sites"):
         SITES.append(directory)
         site.addsitedir(directory)
+    sys.path += [path.replace("@CODE@", code) for path in job_last]
 
 
 def _root() -> str:
@@ -81,7 +84,7 @@ def _find_code(root: str) -> str:
 
 
 def _apply_job() -> "List[str]":
-    """Returns the job's own additions to the import path."""
+    """Sets the job's variables and mends its import path. Returns all its records."""
     plain = os.environ.pop("SPARKSHIP_JOB", "")
     job = os.environ.pop("SPARKSHIP_JOB_SECRET", plain)
     if not job:
@@ -101,7 +104,7 @@ def _apply_job() -> "List[str]":
             os.environ[name] = value
             if name == "HOME":
                 os.environ["SPARKSHIP_CHOSEN_HOME"] = value
-    return ["@CODE@/script"] if "S" in records else []
+    return records
 
 
 def _ensure_home(root: str) -> None:

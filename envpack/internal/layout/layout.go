@@ -22,9 +22,9 @@ type Request struct {
 	Python  probe.Interpreter
 	Environ []string
 	Script  Script
-	// ActivationCache is the directory that keeps what activation scripts do.
-	ActivationCache string
-	Config          tree.Config
+	// CacheDir keeps what activation scripts do, and how the job's modules change sys.path.
+	CacheDir string
+	Config   tree.Config
 }
 
 // Layout is the content of the two archives.
@@ -38,8 +38,9 @@ type Layout struct {
 	Conda, CondaName string
 	// ShippedPaths are the PYTHONPATH entries that travel.
 	ShippedPaths []string
-	// ScriptModules is set if Code holds modules from beside the script.
-	ScriptModules bool
+	// ScriptFirst and ScriptLast are the directories in Code that this job has before and after the rest of sys.path.
+	// The job's variable tells the hook of them, so that all jobs share one environment archive.
+	ScriptFirst, ScriptLast []string
 	// Variables names the activation variables that travel.
 	Variables []string
 }
@@ -85,7 +86,7 @@ func (p *planner) activate(ctx context.Context) (err error) {
 	if p.Conda == "" {
 		return nil
 	}
-	p.activation, err = activation.Learn(ctx, p.Conda, p.ActivationCache)
+	p.activation, err = activation.Learn(ctx, p.Conda, path.Join(p.CacheDir, "activation"))
 	for _, name := range p.activation.Withheld {
 		p.Config.Notice("left out the environment's variable `%s`, which looks like a credential; pass it with `--ship-setenv` if the job needs it", name)
 	}

@@ -2,18 +2,15 @@ package layout
 
 import (
 	"context"
-	"os"
+	"io"
 	"path"
-	"regexp"
+	"slices"
 	"strings"
-	"sync"
 
+	"sparkship/envpack/internal/imports"
+	"sparkship/envpack/internal/probe"
 	"sparkship/envpack/internal/tree"
 )
-
-// scriptDir holds the script's modules in the code archive. The hook is told of it by the job's variable, so that jobs
-// with and without such modules share one environment archive.
-const scriptDir = "script"
 
 // Script is a job's main file, whose directory Python searches first.
 type Script struct {
@@ -22,104 +19,157 @@ type Script struct {
 	Has func(module string) bool
 }
 
-// addScriptModules adds what the script imports from its own directory, and what that imports in turn. Nothing else
-// there travels: the directory may be a home, or hold a hundred other jobs.
+// A follower adds what the script imports from the directories of its own search path, and what that imports in turn.
+// Nothing else there travels: such a directory may be a home, or hold a hundred other jobs.
+type follower struct {
+	*planner
+	reader imports.Reader
+	search searchPath
+	// settled holds the modules that have been found, and missing those that a later addition to the path may supply.
+	settled map[string]bool
+	missing []string
+}
+
 func (p *planner) addScriptModules(ctx context.Context) error {
-	script := resolved(p.Script.Path)
-	dir := path.Dir(script)
-	if p.Script.Path == "" || len(p.placed[dir]) > 0 {
+	if p.Script.Path == "" {
 		return nil
 	}
-	entries, _ := os.ReadDir(dir) // Python passes over what it may not list.
-	unclaimed := map[string][]os.DirEntry{}
-	for _, entry := range entries {
-		module, _, _ := strings.Cut(entry.Name(), ".")
-		unclaimed[module] = append(unclaimed[module], entry)
+	script := resolved(p.Script.Path)
+	f := &follower{planner: p, settled: map[string]bool{}, reader: imports.Reader{
+		Python: p.Python.Executable, Environ: probe.Environ(p.Environ), Script: script, CacheDir: path.Join(p.CacheDir, "imports"),
+	}}
+	f.search.add(imports.Step{Dir: path.Dir(script)})
+	if err := f.load(ctx, script); err != nil {
+		return err
 	}
-	read := map[string]bool{}
-	for sources := []string{script}; len(sources) > 0; sources = sources[1:] {
-		for _, module := range importedBy(sources[0]) {
-			candidates := unclaimed[module]
-			delete(unclaimed, module)
-			switch {
-			case len(candidates) == 0 || isSparks(module):
-			case p.Script.Has(module):
-				sources = append(sources, path.Join(dir, module+".py"))
-			default:
-				if err := p.addScriptModule(ctx, dir, candidates); err != nil {
-					return err
-				}
-			}
-		}
-		if len(sources) > 1 {
-			continue
-		}
-		for e := range p.Code.All() {
-			if tree.Within(scriptDir, e.Name) && e.Kind == tree.File && path.Ext(e.Name) == ".py" && !read[e.Name] {
-				read[e.Name], sources = true, append(sources, e.Source.Path)
-			}
+	// An import inside a function may run after the path has grown.
+	for _, module := range f.missing {
+		if err := f.follow(ctx, module); err != nil {
+			return err
 		}
 	}
+	p.ScriptFirst, p.ScriptLast = namesOf(f.search.first), namesOf(f.search.last)
 	return nil
 }
 
-func (p *planner) addScriptModule(ctx context.Context, dir string, entries []os.DirEntry) error {
-	parts, err := p.importables(dir, entries)
-	if err != nil {
-		return err
-	}
-	for _, part := range parts {
-		source := resolved(path.Join(dir, part))
-		_, inEnv := p.Env.Locate(source)
-		if _, inCode := p.Code.Locate(source); inEnv || inCode {
-			continue
+// load follows a file that Python runs when it imports a module.
+func (f *follower) load(ctx context.Context, source string) error {
+	steps, err := f.reader.Steps(ctx, source)
+	for _, step := range steps {
+		if step.Dir != "" {
+			err = f.extendSearch(ctx, step)
+		} else {
+			err = f.follow(ctx, step.Module)
 		}
-		p.inCode(scriptDir)
-		p.ScriptModules = true
-		if err := p.addOwn(ctx, dir, part, scriptDir); err != nil {
+		if err != nil {
+			break
+		}
+	}
+	return err
+}
+
+func (f *follower) extendSearch(ctx context.Context, step imports.Step) error {
+	for _, module := range f.missing {
+		// What has been imported already stays as it is.
+		f.settled[module] = f.settled[module] || isInAny(f.Python.Path, module)
+	}
+	added := f.search.add(step)
+	// Installed packages travel whole, since they need more than their imports show.
+	switch {
+	case !added.holdsInstalled():
+		return nil
+	case step.Last:
+		return f.addRoots(ctx, []string{added.dir}, &f.startup.last)
+	}
+	return f.addRoots(ctx, []string{added.dir}, &f.startup.first)
+}
+
+func (f *follower) follow(ctx context.Context, module string) error {
+	if module == "" || f.settled[module] || isSparks(module) {
+		return nil
+	}
+	roots := f.search.find(module, f.Python.Path)
+	if len(roots) == 0 {
+		f.missing = append(f.missing, module)
+		return nil
+	}
+	f.settled[module] = isRegularModule(roots[len(roots)-1].dir, module)
+	for _, r := range roots {
+		if err := f.take(ctx, r, module); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-const identifier = `[\pL\pN_]+`
-
-// A match in a string only ships one module more.
-var (
-	importStatement = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\bfrom\s+(` + identifier + `|\.)\S*\s*import\b|\bimport\s+([\pL\pN_., \t]+)`)
-	})
-	// The first word of the module's name or, if that is relative, of its package's.
-	importCall = sync.OnceValue(func() *regexp.Regexp {
-		const argument = `\s*(?:\w+\s*=\s*)?f?['"]`
-		return regexp.MustCompile(`(?:import_module|__import__)\((?:` + argument + `\.[^,)]*,)?` + argument + `(` + identifier + `)`)
-	})
-)
-
-// importedBy returns the top-level modules that a source file names in its imports. Reading it here spares a Python start.
-func importedBy(source string) (modules []string) {
-	if info, err := os.Stat(source); err != nil || !info.Mode().IsRegular() || info.Size() > maxCode {
+func (f *follower) take(ctx context.Context, r *root, module string) error {
+	entries := r.claim(module)
+	if f.Script.Has(module) {
+		return f.load(ctx, path.Join(r.dir, module+".py"))
+	}
+	parts, err := f.importables(r.dir, entries)
+	if err != nil {
+		return err
+	}
+	parts = slices.DeleteFunc(parts, func(part string) bool { return f.isImportable(r.dir, part) })
+	for _, part := range parts {
+		if r.name == "" {
+			r.name = f.slot("script")
+			f.inCode(r.name)
+		}
+		if err := f.addOwn(ctx, r.dir, part, r.name); err != nil {
+			return err
+		}
+	}
+	for _, source := range []string{module + ".py", module + "/__init__.py"} {
+		if err := f.load(ctx, path.Join(r.dir, source)); err != nil {
+			return err
+		}
+	}
+	if len(parts) == 0 {
 		return nil
 	}
-	content, _ := os.ReadFile(source) // Spark, or packing, reports a file that cannot be read.
-	text := strings.NewReplacer("\\\r\n", " ", "\\\n", " ").Replace(string(content))
-	for line := range strings.Lines(text) {
-		if !strings.Contains(line, "import") || strings.HasPrefix(strings.TrimSpace(line), "#") {
-			continue
+	return f.followPackage(ctx, path.Join(r.name, module))
+}
+
+// isImportable reports whether a node can import part already, under the same name.
+func (p *planner) isImportable(dir, part string) bool {
+	source := resolved(path.Join(dir, part))
+	for mark, archive := range map[string]*tree.Tree{"@ENV@": p.Env, "@CODE@": p.Code} {
+		name, found := archive.Locate(source)
+		place, sameName := strings.CutSuffix(path.Join(mark, name), "/"+part)
+		if found && sameName && (slices.Contains(p.startup.first, place) || slices.Contains(p.startup.last, place)) {
+			return true
 		}
-		for _, match := range importStatement().FindAllStringSubmatch(line, -1) {
-			for item := range strings.SplitSeq(match[1]+match[2], ",") {
-				if module, _, _ := strings.Cut(strings.Join(strings.Fields(item), "."), "."); module != "" {
-					modules = append(modules, module)
-				}
+	}
+	return len(p.placed[dir]) > 0
+}
+
+// followPackage follows the imports of a package's modules. Any of them may never run, so their changes to sys.path do not count.
+func (f *follower) followPackage(ctx context.Context, name string) error {
+	if err := checkCodeSize(f.Code); err != nil {
+		return err
+	}
+	if err := f.Code.Identify(ctx); err != nil {
+		return err
+	}
+	sources := slices.DeleteFunc(slices.Collect(f.Code.All()), func(e *tree.Entry) bool {
+		return e.Kind != tree.File || path.Ext(e.Name) != ".py" || !tree.Within(name, e.Name)
+	})
+	tree.Sort(sources)
+	for _, e := range sources {
+		modules, err := f.Config.Cache.Note(ctx, &e.Source, "imports", func(content *io.SectionReader) (string, error) {
+			text, err := io.ReadAll(content)
+			return strings.Join(imports.Modules(string(text)), " "), err
+		})
+		if err != nil {
+			return err
+		}
+		for module := range strings.FieldsSeq(modules) {
+			if err := f.follow(ctx, module); err != nil {
+				return err
 			}
 		}
 	}
-	if strings.Contains(text, "import_module(") || strings.Contains(text, "__import__(") { // The search is slow.
-		for _, match := range importCall().FindAllStringSubmatch(text, -1) {
-			modules = append(modules, match[1])
-		}
-	}
-	return modules
+	return nil
 }

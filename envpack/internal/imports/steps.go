@@ -1,0 +1,65 @@
+package imports
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"sparkship/envpack/internal/process"
+	"sparkship/envpack/internal/statcache"
+)
+
+//go:embed steps.py
+var stepsProgram string
+
+// A Step imports a module, or adds a directory to sys.path.
+type Step struct {
+	Module, Dir string
+	// At is Dir's index in sys.path, unless Last puts it behind the interpreter's own entries.
+	At   int
+	Last bool
+}
+
+// Reader reads the files of one job.
+type Reader struct {
+	Python  string
+	Environ []string
+	// Script is the job's main file, with its links resolved.
+	Script   string
+	CacheDir string
+}
+
+// Steps returns what a module does as it loads, in order, and then the imports that it may make later. Python is
+// started only for a module that speaks of sys.path, and only once for each version of it.
+func (r Reader) Steps(ctx context.Context, module string) (steps []Step, err error) {
+	if stat, _ := statcache.Of(module); !stat.IsRegular() { // A pipe can be read only once.
+		return nil, nil
+	}
+	content, _ := os.ReadFile(module) // Spark, or packing, reports a file that cannot be read.
+	source := string(content)
+	if strings.Contains(source, "sys.path") || strings.Contains(source, "addsitedir") || strings.Contains(source, "sys import") {
+		if steps, err = r.rehearse(ctx, module); err != nil {
+			return nil, fmt.Errorf("reading how `%s` changes sys.path: %w", module, err)
+		}
+	}
+	for _, name := range Modules(source) {
+		steps = append(steps, Step{Module: name})
+	}
+	return steps, nil
+}
+
+func (r Reader) rehearse(ctx context.Context, module string) ([]Step, error) {
+	workingDir, _ := os.Getwd()
+	key := statcache.Path(r.CacheDir, append([]string{r.Python, r.Script, module, workingDir}, r.Environ...)...)
+	return statcache.Memo(key, func() (steps []Step, _ statcache.Witnesses, _ error) {
+		const ignoreWorkingDir = "import sys; del sys.path[0]\n"
+		output, err := process.Output(ctx, r.Environ, r.Python, "-B", "-S", "-c", ignoreWorkingDir+stepsProgram, r.Script, module)
+		if err == nil {
+			err = json.Unmarshal(output, &steps)
+		}
+		return steps, statcache.Witnesses{Content: []string{module, r.Python}}, err
+	})
+}

@@ -1,0 +1,156 @@
+package envpack_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"sparkship/envpack"
+)
+
+func (w *workspace) scanJob(script string) *envpack.Bundle {
+	w.Helper()
+	w.options.Script = envpack.Script{Path: script, Has: func(string) bool { return false }}
+	return w.scan()
+}
+
+// wantSameImports runs a job on this host, then its last line alone on a node, as an executor would.
+func (w *workspace) wantSameImports(script, printed string) *envpack.Bundle {
+	w.Helper()
+	if got := run(w.T, w.options.Environ, w.prefix+"/bin/python", "-B", script); got != printed {
+		w.Fatalf("this host prints %s", got)
+	}
+	bundle := w.scanJob(script)
+	name, value := bundle.JobVariable(nil)
+	text := string(must(os.ReadFile(script)))
+	ship(w.T, bundle).want(printed, text[strings.LastIndex(text, "\n")+1:], name+"="+value)
+	return bundle
+}
+
+func TestModulesBesideTheScriptTravel(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	write(w.site, "helper.py", "print('installed')")
+	plain := w.scan()
+	jobs := write(w.dir+"/jobs",
+		"job.py", "\ufeffimport os, \\\r\n  helper as h\r\n# import commented\r\nfrom etl.steps import other\r\nimport given, pyspark, data\r\n"+
+			"def late(): importlib.import_module(\n  name='plug.in'\n), import_module('.steps', package='build')",
+		"build/steps.py", "", "fourth.py", "",
+		"helper.py", "from second import word; print(word)", "second.py", "word = 'beside'",
+		"etl/__init__.py", "", "etl/steps.py", "if True: import third\nfrom . import other", "etl/table.csv", "", "third.py", "", "plug/in.py", "",
+		"helper.csv", "", "other.py", "", "commented.py", "", "given.py", "import fourth", "pyspark/__init__.py", "", "data/rows.csv", "")
+	w.options.Script = envpack.Script{Path: jobs + "/job.py", Has: func(module string) bool { return module == "given" }}
+
+	bundle := w.scan()
+	wantFiles(t, bundle.Code, ".sparkship/format", "script/1/build/steps.py", "script/1/etl/__init__.py", "script/1/etl/steps.py", "script/1/etl/table.csv",
+		"script/1/fourth.py", "script/1/helper.py", "script/1/plug/in.py", "script/1/second.py", "script/1/third.py")
+	if bundle.Env.Digest() != plain.Env.Digest() {
+		t.Error("the script's modules changed the environment archive")
+	}
+	name, value := bundle.JobVariable(nil)
+	ship(t, bundle).want("beside", "import helper", name+"="+value)
+
+	w.options.Script.Path = jobs + "/third.py"
+	if w.scan().Code != nil {
+		t.Error("a script that imports nothing beside it has a code archive")
+	}
+}
+
+func TestDirectoriesThatTheJobAddsKeepTheirOrder(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	modules := func(place string, names ...string) (files []string) {
+		for _, name := range names {
+			files = append(files, name+".py", fmt.Sprintf("at = %q", place))
+		}
+		return files
+	}
+	write(w.site, modules("site", "early_installed", "shadowed", "installed")...)
+	plain := w.scan()
+	root := write(w.dir+"/repo", modules("root", "early", "early_installed", "shadowed", "both", "spread/one", "late", "unused")...)
+	write(root+"/jobs", modules("jobs", "early", "both", "spread/two")...)
+	write(root+"/extra", modules("extra", "installed", "spare")...)
+	write(root, "jobs/context.py", "import os, sys\nsys.path.append(os.path.dirname(__file__) + '/../extra')", "jobs/job.py", `
+import sys, early, early_installed, context
+from pathlib import Path
+def later(): import late
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+import early, early_installed, shadowed, both, installed, spare, late; from spread import one, two; `+
+		`print(*[m.at for m in (early, early_installed, shadowed, both, installed, spare, late, one, two)])`)
+
+	bundle := w.wantSameImports(root+"/jobs/job.py", "jobs site root root site extra root root jobs")
+	wantFiles(t, bundle.Code, ".sparkship/format", "script/1/context.py", "script/1/early.py", "script/1/spread/two.py",
+		"script/2/both.py", "script/2/late.py", "script/2/shadowed.py", "script/2/spread/one.py", "script/3/spare.py")
+	if bundle.Env.Digest() != plain.Env.Digest() {
+		t.Error("the job's directories changed the environment archive")
+	}
+}
+
+func TestEveryUsualWayToReachTheRepository(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	root := write(w.dir+"/repo", "common/__init__.py", "")
+	for i, lines := range []string{
+		"sys.path.append(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))",
+		"sys.path.insert(0, os.path.abspath(os.path.join(os.path.dirname(__file__), os.pardir)))",
+		"sys.path.insert(1, os.path.join(sys.path[0], '..'))",
+		"from os.path import dirname as up\r\nsys.path += [up(up(__file__))]",
+		"import pathlib\nROOT: pathlib.Path = pathlib.Path(__file__).parent.parent\nif str(ROOT) not in sys.path:\n  sys.path.append(f'{ROOT}')",
+		"if __name__ == '__main__' and __package__ is None:\n  sys.path[:0] = [os.path.split(__file__)[0] + '/..']",
+		"try:\n  HERE = os.path.dirname(__file__)\nexcept NameError:\n  HERE = '/nowhere'\nsys.path = [HERE + '/..'] + sys.path",
+		"import site\nfor name in ['lib', '..']:\n  site.addsitedir(os.path.join(os.path.dirname(__file__), name))",
+		"from sys import path\nos.chdir(os.path.dirname(__file__))\npath.append('..')",
+		fmt.Sprintf("sys.path.append(%q)", root),
+	} {
+		name := fmt.Sprintf("jobs/job%d.py", i)
+		write(root, name, "\ufeffimport os, sys\n"+lines+"\nimport common")
+		run(t, nil, w.prefix+"/bin/python", "-B", root+"/"+name)
+		if code := w.scanJob(root + "/" + name).Code; code == nil {
+			t.Errorf("nothing travels after:\n%s", lines)
+		}
+	}
+}
+
+func TestAnUnknownDirectoryIsNeverGuessedAndNoJobCodeRuns(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	root := write(w.dir+"/repo", "common.py", "", "precious", "")
+	for i, lines := range []string{
+		"if os.environ.get('DEV'):\n  sys.path.insert(0, ROOT)",
+		"if '--prod' not in sys.argv:\n  sys.path.insert(0, ROOT)",
+		"if os.environ.get('PROD'):\n  ROOT = '/srv'\nsys.path.insert(0, ROOT)",
+		"from settings import ROOT\nsys.path.insert(0, ROOT)",
+		"def never(): sys.path.insert(0, ROOT)",
+		"import pathlib\nsys.path.insert(0, pathlib.Path(ROOT))",
+		"from os import remove\nimport pathlib\nP = ROOT + '/precious'\nremove(P)\nos.remove(P)\npathlib.Path(P).unlink()\nsys.path",
+		"sys.path.insert(0, ROOT\n",
+	} {
+		name := fmt.Sprintf("jobs/job%d.py", i)
+		write(root, name, fmt.Sprintf("import os, sys\nROOT = %q\n%s\nimport common", root, lines))
+		if code := w.scanJob(root + "/" + name).Code; code != nil {
+			t.Errorf("code travels after:\n%s", lines)
+		}
+	}
+	must(os.Stat(root + "/precious"))
+}
+
+func TestVendoredPackagesTravelWhole(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	write(w.dir+"/repo", "vendor/dep.py", "", "vendor/dep-1.dist-info/RECORD", "dep.py,,\ndep-1.dist-info/RECORD,,\n",
+		"vendor/dep-1.dist-info/METADATA", "Name: dep\nVersion: 1\n", "job.py", `import os, sys
+sys.path.insert(0, os.path.dirname(__file__) + "/vendor")
+import dep, importlib.metadata; print(importlib.metadata.version("dep"))`)
+	if w.wantSameImports(w.dir+"/repo/job.py", "1").Code != nil {
+		t.Error("installed packages belong in the environment archive")
+	}
+}
+
+func TestAScriptInsideAShippedPackageImportsItsNeighbours(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	root := write(w.dir+"/repo", "etl/__init__.py", "", "etl/helper.py", "word = 'found'", "etl/job.py", "import helper; print(helper.word)")
+	w.setenv("PYTHONPATH=" + root)
+	w.wantSameImports(root+"/etl/job.py", "found")
+}
