@@ -77,6 +77,9 @@ func TestNodeGlibc(t *testing.T) {
 	w := workspaceFor(t, testbed.Tool(t, "python"))
 	w.options.NodeGlibc = "2.28"
 	floor := w.scan().Glibc
+	old := workspaceFor(t, oldestConda(t)) // Its `crypt` takes this host's libcrypt.
+	old.options.NodeGlibc, old.options.Exclude = "2.28", []string{"edge*"}
+	old.scan()
 
 	write(w.dir, "versions", "GLIBC_2.100 { value; };")
 	newer := library(t, w.dir+"/libm.so.6", "int value;", "-Wl,-soname,libm.so.6,--version-script,"+w.dir+"/versions")

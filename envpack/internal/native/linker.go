@@ -71,7 +71,7 @@ func (l *Linker) CompleteCode(ctx context.Context, code *tree.Tree) error {
 }
 
 func (p *pass) run(ctx context.Context) error {
-	var windowing []object
+	var optional []object
 	for e := range p.tree.All() {
 		// A compiler's sysroot holds a glibc to link against, which nothing loads.
 		if e.Source.Class != statcache.ELF || e == p.interpreter.Entry || strings.Contains(e.Name, "/sysroot/") {
@@ -83,8 +83,8 @@ func (p *pass) run(ctx context.Context) error {
 		}
 		switch {
 		case o.Machine != p.interpreter.Machine:
-		case isTk(path.Base(e.Name)):
-			windowing = append(windowing, o)
+		case isUnusedOnNodes(path.Base(e.Name)):
+			optional = append(optional, o)
 		default:
 			p.queue = append(p.queue, o)
 		}
@@ -92,17 +92,19 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.linkQueue(ctx); err != nil {
 		return err
 	}
-	// Every Python has Tk, which takes this host's X11. No node has a display, so that must not raise the oldest glibc.
+	// What these take from this host must not raise the oldest glibc.
 	counted := len(p.needs)
-	p.queue = windowing
+	p.queue = optional
 	err := p.linkQueue(ctx)
 	p.needs = p.needs[:counted]
 	return err
 }
 
-func isTk(base string) bool {
-	return strings.HasPrefix(base, "_tkinter.") || strings.HasPrefix(base, "wish") ||
-		slices.ContainsFunc([]string{"libtk8", "libtk9", "libtcl9tk"}, func(prefix string) bool { return strings.HasPrefix(base, prefix) })
+// isUnusedOnNodes knows the parts of every Python that lean on this host's libraries even under conda: Tk, which needs a
+// display, and the `crypt` and `nis` modules, which Python has since dropped.
+func isUnusedOnNodes(base string) bool {
+	return slices.ContainsFunc([]string{"_tkinter.", "wish", "libtk8", "libtk9", "libtcl9tk", "_crypt.cpython-", "nis.cpython-"},
+		func(prefix string) bool { return strings.HasPrefix(base, prefix) })
 }
 
 // linkQueue links the queued files, and the libraries that join the queue on their account.
