@@ -1,6 +1,7 @@
 package submit
 
 import (
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,9 @@ func (j *job) pack(ctx context.Context, command *cli.Context) error {
 	// Renaming onto a device such as /dev/stdout would replace it.
 	if info, err := os.Lstat(output); output == "" || output == "-" || err == nil && !info.Mode().IsRegular() {
 		return console.Problemf("add `-o env.tar.gz`", "`pack` needs the name of a regular file to write")
+	}
+	if holdsOtherContent(output) {
+		return console.Problemf("name another file, or remove that one", "`%s` exists and is not a tar.gz, so `pack` will not replace it", output)
 	}
 	choice, err := j.mustChoose(ctx)
 	if err != nil {
@@ -41,6 +45,17 @@ func (j *job) pack(ctx context.Context, command *cli.Context) error {
 		j.describeSource(c), console.Size(size), requirements(c.bundle), output, console.Seconds(time.Since(start)))
 	_, err = fmt.Println(snapshot.Digest())
 	return err
+}
+
+// holdsOtherContent is false for an earlier archive, and for the empty file that mktemp makes.
+func holdsOtherContent(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return !errors.Is(err, os.ErrNotExist)
+	}
+	defer func() { _ = file.Close() }()
+	_, err = gzip.NewReader(file)
+	return err != nil && !errors.Is(err, io.EOF)
 }
 
 // mustChoose is for the commands that have nothing to do without an environment.
