@@ -26,9 +26,9 @@ func TestUploadedExportsServeANotebook(t *testing.T) {
 	must(t, err)
 	e.export("PYTHONPATH=" + strings.Join(zips, ":"))
 
-	run := e.ok("sh", "-ec", `eval "$(sparkship upload --format shell)"; python notebook.py`)
+	run := e.ok("sh", "-ec", `eval "$(sparkship upload --format shell notebook.py)"; python notebook.py`)
 	e.report(run).clientMode(t, env)
-	run.usedInPlace(e.holds(1)...)
+	run.usedInPlace(e.holds(2)...) // The script imports probe.py from beside it.
 }
 
 func TestDoctorTriesTheCluster(t *testing.T) {

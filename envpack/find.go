@@ -29,7 +29,7 @@ func ProjectVenv(script string) (Env, bool) {
 }
 
 func venvAbove(script string) (Env, bool) {
-	for _, dir := range projectDirs(filepath.Dir(script)) {
+	for _, dir := range ProjectDirs(filepath.Dir(script)) {
 		prefix := filepath.Join(dir, ".venv")
 		if !owned(os.Lstat(prefix)) || !owned(os.Stat(prefix)) || kindOf(prefix) == Standalone {
 			continue
@@ -43,8 +43,8 @@ func venvAbove(script string) (Env, bool) {
 	return Env{}, false
 }
 
-// projectDirs lists start and its parents up to the root of its repository or, without one, of its project.
-func projectDirs(start string) []string {
+// ProjectDirs lists start and its parents up to the root of its repository or, without one, of its project.
+func ProjectDirs(start string) []string {
 	var dirs []string
 	project := 1
 	for dir := start; ; dir = filepath.Dir(dir) {

@@ -153,7 +153,7 @@ func (j *job) packOptions(progress *console.Progress) envpack.Options {
 		CacheDir: j.cacheDir, Environ: j.vars, Log: j.console.Log,
 		Exclude: j.settings.Exclude, NodeGlibc: j.settings.NodeGlibc, Workers: j.settings.Workers,
 	}
-	if script, local := j.line.Script(j.dir); local {
+	if script, local := j.script(); local {
 		options.Script = envpack.Script{Path: script, Has: j.inv.HasModule}
 	}
 	if j.spark.Home != "" {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"sparkship/confgen"
@@ -64,7 +65,22 @@ func (j *job) choose(ctx context.Context) (choice, error) {
 	if len(j.settings.Pip) > 0 {
 		return choice{rule: ruleNone, reason: "it holds the packages of " + j.layers.Value("pip").Origin + " alone"}, nil
 	}
-	return choice{rule: ruleNone, reason: "none is active, and the project has no `.venv`"}, nil
+	return choice{rule: ruleNone, reason: j.whyNone()}, nil
+}
+
+func (j *job) whyNone() string {
+	reason := "none is active"
+	if j.vars.Get("CONDA_PREFIX") != "" {
+		reason = "the active conda environment is conda's base or has no Python"
+	}
+	reason += ", and the project has no `.venv`"
+	if file, local := j.inProject(); local {
+		dirs := envpack.ProjectDirs(filepath.Dir(file))
+		if at := slices.IndexFunc(dirs, build.IsSource); at >= 0 {
+			reason += "; `--ship-env " + quoteWords(dirs[at:at+1]) + "` would build one"
+		}
+	}
+	return reason
 }
 
 func (j *job) ownPython() (reason string, ok bool) {
@@ -115,7 +131,7 @@ func (j *job) named(setting confgen.Value) (choice, error) {
 }
 
 func (j *job) fromScript(context.Context) (choice, error) {
-	script, local := j.line.Script(j.dir)
+	script, local := j.script()
 	if info, err := os.Stat(script); !local || err != nil || !info.Mode().IsRegular() {
 		return choice{}, nil // Spark reports a missing script, and a pipe can be read only once.
 	}

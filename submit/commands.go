@@ -2,6 +2,7 @@ package submit
 
 import (
 	"fmt"
+	"os"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -49,6 +50,7 @@ func (c *caller) app() *cli.App {
 				settingFlags(envSettings, baseSettings)...),
 		}, {
 			Name: "upload", Usage: "publish, then print the settings that a notebook, Livy or a scheduler needs", Action: c.withJob((*job).upload),
+			ArgsUsage: "[SCRIPT]", Args: true,
 			Flags: clusterFlags([]cli.Flag{&cli.StringFlag{Name: "format", Value: "properties", Usage: "print as `FORMAT`: properties, json or shell"}},
 				envSettings, jobSettings),
 		}, {
@@ -84,13 +86,24 @@ func (c *caller) app() *cli.App {
 	return app
 }
 
+var commandNames = []string{"submit", "explain", "pack", "upload", "ls", "gc", "doctor", "install", "completion", "man", "help"}
+
 // isCommandLine tells a command from a submit line, without the cost of building the commands.
 func isCommandLine(words []string) bool {
 	if len(words) == 1 && slices.Contains([]string{"--help", "-h", "--version"}, words[0]) {
 		return true
 	}
-	return len(words) > 0 && slices.Contains(
-		[]string{"explain", "pack", "upload", "ls", "gc", "doctor", "install", "completion", "man", "help"}, words[0])
+	return len(words) > 0 && slices.Contains(commandNames, words[0])
+}
+
+// checkMisspeltCommand refuses a first word that is nearly a command, and that Spark could only take for a missing jar.
+func checkMisspeltCommand(word string) error {
+	const likelySlip = 3
+	nearest := slices.MinFunc(commandNames, func(a, b string) int { return settings.Distance(word, a) - settings.Distance(word, b) })
+	if _, err := os.Stat(word); err == nil || strings.ContainsAny(word, "-./:") || settings.Distance(word, nearest) > likelySlip {
+		return nil
+	}
+	return console.Problemf("did you mean `sparkship "+nearest+"`? `sparkship help` lists them all", "unknown command `%s`", word)
 }
 
 // asCommandFlags lets a command take `--ship-NAME` too, since hints spell settings that way.

@@ -3,6 +3,7 @@ package submit
 import (
 	"context"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -133,6 +134,11 @@ func (j *job) rehearse(ctx context.Context) (*cargo, error) {
 		return nil, err
 	}
 	j.warn(choice)
+	if script, local := j.script(); local {
+		if _, err := os.Stat(script); err != nil {
+			j.console.Log.Warn().Msgf("Spark will not find the script `%s`", script)
+		}
+	}
 	c, err := j.gather(ctx, choice)
 	if err != nil || j.store == nil {
 		return c, err

@@ -32,7 +32,7 @@ func (e *explanation) print() error {
 		section("untouched", e.Reason)
 	}
 	section("notes", e.LeftOut...)
-	section("changed", e.Changes.lines()...)
+	section("changed", e.Changes.lines(e.Digest)...)
 	section("archives", e.archiveLines()...)
 	var settings []string
 	for _, s := range e.Settings {
@@ -53,7 +53,7 @@ func (env *explainedEnv) packageLines() []string {
 	return lines
 }
 
-func (c *explainedChanges) lines() []string {
+func (c *explainedChanges) lines(digest string) []string {
 	if c == nil {
 		return nil
 	}
@@ -61,7 +61,11 @@ func (c *explainedChanges) lines() []string {
 	if more := len(changes) - changesShown; more > 0 {
 		changes = append(changes[:changesShown], fmt.Sprintf("and %d more, which `--json` lists", more))
 	}
-	return append([]string{fmt.Sprintf("since the last submit, which had digest %.12s", c.Previous)}, changes...)
+	title := fmt.Sprintf("since the last submit, which had digest %.12s", c.Previous)
+	if c.Previous == digest {
+		title = "since the last submit, in your own code only"
+	}
+	return append([]string{title}, changes...)
 }
 
 func (e *explanation) archiveLines() []string {

@@ -2,6 +2,8 @@ package submit
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -97,15 +99,32 @@ func givenSparkOptions(command *cli.Context) []string {
 	return words
 }
 
+// givenScript returns the one argument that a command may take, as an absolute path.
+func givenScript(command *cli.Context) (string, error) {
+	name, args := command.Command.Name, command.Args()
+	hint := "see `sparkship help " + name + "`"
+	switch {
+	case !args.Present():
+		return "", nil
+	case !command.Command.Args:
+		return "", console.Problemf(hint, "`%s` takes only options, but was given `%s`", name, args.First())
+	case args.Len() > 1:
+		return "", console.Problemf(hint, "`%s` takes nothing after the script, but was given `%s`", name, args.Get(1))
+	}
+	if info, err := os.Stat(args.First()); err != nil || !info.Mode().IsRegular() || filepath.Ext(args.First()) != ".py" {
+		return "", console.Problemf("name a `.py` file of this host, and any environment with `--env`", "`%s` is not a Python script", args.First())
+	}
+	return filepath.Abs(args.First())
+}
+
 // withJob gives a command a job made of its flags. Where none of them says otherwise, that job
 // is for the site's cluster.
 func (c *caller) withJob(action func(*job, context.Context, *cli.Context) error) cli.ActionFunc {
 	return func(command *cli.Context) (err error) {
-		if command.Args().Present() {
-			return console.Problemf("see `sparkship help "+command.Command.Name+"`",
-				"`%s` takes only options, but was given `%s`", command.Command.Name, command.Args().First())
-		}
 		j := &job{caller: c, layers: settings.Layers{Flags: givenSettings(command), FlagPrefix: "--", Vars: c.vars}}
+		if j.laterScript, err = givenScript(command); err != nil {
+			return err
+		}
 		if j.line, err = confgen.Parse(givenSparkOptions(command), confgen.Grammar{}); err != nil {
 			return console.Problemf("write `--conf KEY=VALUE`", "%w", err)
 		}

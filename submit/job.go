@@ -29,6 +29,8 @@ type job struct {
 	dryRun   bool
 	// mustPublish is set when the settings may be used on another host, where our cache is no use.
 	mustPublish bool
+	// laterScript is the script that a command prepares for, and that some other program will submit.
+	laterScript string
 	// untouched is why Spark gets the line as it is. If it is set, the fields below may not be.
 	untouched string
 
@@ -116,15 +118,27 @@ func (j *job) likelyPrefixes() []string {
 	return prefixes
 }
 
+// script returns the path of the job's script, if it is a file on this host.
+func (j *job) script() (path string, local bool) {
+	if j.laterScript != "" {
+		return j.laterScript, true
+	}
+	return j.line.Script(j.dir)
+}
+
+// inProject returns a file from which to search for the project. With no script, the search starts where the user is.
+func (j *job) inProject() (path string, local bool) {
+	if path, local = j.script(); !local && (j.line.Resource == "" || j.line.IsShell()) {
+		return filepath.Join(j.dir, "job.py"), true
+	}
+	return path, local
+}
+
 func (j *job) projectVenv() (envpack.Env, bool) {
-	script, local := j.line.Script(j.dir)
-	if j.line.Resource == "" || j.line.IsShell() { // With no script, the search starts where the user is.
-		script, local = filepath.Join(j.dir, "job.py"), true
+	if file, local := j.inProject(); local {
+		return envpack.ProjectVenv(file)
 	}
-	if !local {
-		return envpack.Env{}, false
-	}
-	return envpack.ProjectVenv(script)
+	return envpack.Env{}, false
 }
 
 // askSpark learns about an option that we do not know, at the cost of one JVM start.

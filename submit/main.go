@@ -47,6 +47,10 @@ func (c *caller) dispatch(ctx context.Context, words []string) error {
 		return c.submit(ctx, words[1:])
 	case isCommandLine(words):
 		return c.app().RunContext(ctx, append([]string{"sparkship"}, asCommandFlags(words)...))
+	case len(words) > 0:
+		if err := checkMisspeltCommand(words[0]); err != nil {
+			return err
+		}
 	}
 	return c.submit(ctx, words)
 }
