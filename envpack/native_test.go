@@ -60,6 +60,23 @@ print(*(ctypes.CDLL(importlib.util.find_spec(name).origin).answer() for name in 
 	}
 }
 
+// OpenSSL's plug-ins and the terminal database are found only by the paths that conda compiled in.
+func TestCondaLibrariesFindTheirOwnFiles(t *testing.T) {
+	testbed.Slow(t)
+	t.Parallel()
+	const program = `
+import ctypes, curses, os
+os.chdir("/")
+curses.setupterm("vt100")
+print(curses.tigetnum("cols") > 0, ctypes.CDLL("libcrypto.so.3").OSSL_PROVIDER_load(None, b"legacy") != 0)`
+	conda := workspaceFor(t, condaEnv(t))
+	venv := workspaceFor(t, conda.dir+"/venv")
+	run(t, nil, conda.prefix+"/bin/python", "-B", "-m", "venv", "--without-pip", "--system-site-packages", venv.prefix)
+	for _, w := range []*workspace{conda, venv} {
+		ship(t, w.scan()).want("True True", program)
+	}
+}
+
 func TestTheBareNodeLacksWhatIsNotShipped(t *testing.T) {
 	testbed.Slow(t)
 	t.Parallel()

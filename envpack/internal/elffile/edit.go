@@ -123,10 +123,7 @@ func (p place) segment(kind elf.ProgType, align uint64) elf.Prog64 {
 
 // moveSections keeps readelf and debuggers in step. The loader reads no sections, so a file without them is fine.
 func (f *file) moveSections(array, table place) []patch {
-	sections := make([]elf.Section64, f.header.Shnum)
-	if int(f.header.Shentsize) != binary.Size(elf.Section64{}) || f.read(f.header.Shoff, sections) != nil {
-		return nil
-	}
+	sections := f.sections()
 	for i, section := range sections {
 		if elf.SectionType(section.Type) == elf.SHT_DYNAMIC && int(section.Link) < len(sections) {
 			sections[i].Off, sections[i].Addr, sections[i].Size = array.offset, array.address, array.size

@@ -105,6 +105,10 @@ func FuzzReadAndEdit(f *testing.F) {
 	}
 	f.Add([]byte(elf.ELFMAG), "")
 	f.Fuzz(func(t *testing.T, content []byte, rpath string) {
+		moved, _ := MovePrefix(sectionOf(content), "%d", "/elsewhere")
+		if size, err := io.Copy(io.Discard, moved); err != nil || size != int64(len(content)) {
+			t.Fatalf("moving a prefix made %d bytes of %d: %v", size, len(content), err)
+		}
 		before, readErr := Read(sectionOf(content))
 		edited, err := edit(content, rpath)
 		if err != nil || readErr != nil {

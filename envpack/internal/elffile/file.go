@@ -1,5 +1,5 @@
 // Package elffile reads what the dynamic loader reads from a 64-bit little-endian ELF file, and changes
-// where the file looks for libraries. It goes by program headers, as the loader does, since sections may be stripped.
+// where the file looks for libraries and data. It goes by program headers, as the loader does, since sections may be stripped.
 package elffile
 
 import (
@@ -65,6 +65,15 @@ func (f *file) read(offset uint64, into any) error {
 		return errDamaged
 	}
 	return binary.Read(f.slice(offset, uint64(binary.Size(into))), binary.LittleEndian, into)
+}
+
+// sections returns none if they are stripped or damaged.
+func (f *file) sections() []elf.Section64 {
+	sections := make([]elf.Section64, f.header.Shnum)
+	if int(f.header.Shentsize) != binary.Size(elf.Section64{}) || f.read(f.header.Shoff, sections) != nil {
+		return nil
+	}
+	return sections
 }
 
 func (f *file) holds(offset, size uint64) bool {

@@ -51,6 +51,8 @@ def start(**layout: "List[bytes]") -> None:
         name, _, value = pair.partition("=")
         os.environ.setdefault(name, value)
     VARIABLES.extend(written["variables"])
+    if written["anchor"]:
+        _open_anchor(*expand("anchor"))
     _ensure_time_zones()
     _ensure_certificates(expand("certificates"))
     _set_programs(expand("programs"), expand("spare_programs"))
@@ -105,6 +107,18 @@ def _apply_job() -> "List[str]":
             if name == "HOME":
                 os.environ["SPARKSHIP_CHOSEN_HOME"] = value
     return records
+
+
+def _open_anchor(anchor: str, prefix: str) -> None:
+    """Makes the path that is compiled into conda's libraries, /proc/self/fd/NUMBER, lead to this copy."""
+    if os.path.exists(anchor) and not os.path.isdir(anchor):
+        return  # the caller has a use for that number
+    opened = os.open(prefix, os.O_RDONLY)
+    try:
+        os.dup2(opened, int(os.path.basename(anchor)))
+    except OSError:
+        pass  # the limit on open files is lower
+    os.close(opened)
 
 
 def _ensure_home(root: str) -> None:

@@ -101,6 +101,14 @@ func (p *planner) link(ctx context.Context) (err error) {
 	if err := p.Linker.CompleteEnv(ctx); err != nil {
 		return err
 	}
+	if p.Conda != "" {
+		// conda wrote the prefix as it was typed, perhaps through a link.
+		for _, prefix := range slices.Compact([]string{p.Conda, p.Python.BasePrefix}) {
+			if err := p.Linker.MovePrefix(ctx, prefix); err != nil {
+				return err
+			}
+		}
+	}
 	p.addHook()
 	if !p.ownsCode {
 		p.Code = nil

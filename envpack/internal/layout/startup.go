@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"sparkship/envpack/internal/activation"
+	"sparkship/envpack/internal/native"
 	"sparkship/envpack/internal/tree"
 )
 
@@ -97,8 +98,10 @@ func (p *planner) addHook() {
 		p.Variables = append(p.Variables, name)
 	}
 	programs := append(mapped(p.activation.Path, moved), inEnv("bin"))
+	var anchor []string
 	if p.Conda != "" {
 		variables = append(variables, "CONDA_PREFIX="+inEnv(p.CondaName))
+		anchor = []string{native.Anchor, inEnv(p.CondaName)}
 	}
 	if p.CondaName != "" {
 		programs = append(programs, inEnv(path.Join(p.CondaName, "bin")))
@@ -114,9 +117,10 @@ func (p *planner) addHook() {
 	}
 	p.Env.PutText(files[0], hook)
 	p.Env.PutText(files[1], fmt.Sprintf(
-		"import _sparkship; _sparkship.start(first=%s, last=%s, sites=%s, variables=%s, certificates=%s, programs=%s, spare_programs=%s)\n",
+		"import _sparkship; _sparkship.start(first=%s, last=%s, sites=%s, variables=%s, certificates=%s, programs=%s, spare_programs=%s, anchor=%s)\n",
 		literal(p.startup.first), literal(p.startup.last), literal(p.startup.sites),
-		literal(append(variables, p.startup.variables...)), literal(p.startup.certificates), literal(programs), literal(spare)))
+		literal(append(variables, p.startup.variables...)), literal(p.startup.certificates), literal(programs), literal(spare),
+		literal(anchor)))
 	p.Env.PutText(path.Join(OwnDir, "format"), format)
 	p.Env.PutText(path.Join(OwnDir, "start-worker.sh"), startWorker)
 }

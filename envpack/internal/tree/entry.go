@@ -48,6 +48,14 @@ type Edit struct {
 	Apply func(*io.SectionReader) (io.Reader, error)
 }
 
+// After returns an edit that makes a change of its own, and then e's. e may be nil.
+func (e *Edit) After(key string, change func(*io.SectionReader) *io.SectionReader) *Edit {
+	if e == nil {
+		return &Edit{key, func(source *io.SectionReader) (io.Reader, error) { return change(source), nil }}
+	}
+	return &Edit{key + "\x00" + e.Key, func(source *io.SectionReader) (io.Reader, error) { return e.Apply(change(source)) }}
+}
+
 // Copy hands the shipped content to consume, and fails if it is no longer what was hashed.
 func (e *Entry) Copy(ctx context.Context, consume func([]byte) error) error {
 	if e.Source.Path == "" {
