@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -179,5 +180,14 @@ func wantRefusal(t *testing.T, err error, causes ...string) {
 		if !strings.Contains(err.Error(), cause) {
 			t.Errorf("the error does not mention %q: %v", cause, err)
 		}
+	}
+}
+
+// wantNotices wants one notice for each text, and no other.
+func wantNotices(t *testing.T, bundle *envpack.Bundle, texts ...string) {
+	t.Helper()
+	all := strings.Join(bundle.Notices, "\n")
+	if len(bundle.Notices) != len(texts) || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(all, text) }) {
+		t.Errorf("want notices with %q, got:\n%s", texts, all)
 	}
 }

@@ -163,18 +163,15 @@ func TestKeysAmongTheCodeStayBehind(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	key := "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat("A", 64)
-	w.setenv("PYTHONPATH=" + write(w.dir+"/project", ".git/HEAD", "", ".gitignore", "*.tfvars\n*.bin\ngenerated.py\n",
+	w.setenv("PYTHONPATH=" + write(w.dir+"/project", ".git/HEAD", "", ".gitignore", "*.tfvars\n*.bin\ngenerated.py\n*.local.*\n",
+		"pkg/secrets.local.yaml", private, "pkg/tokens.local.txt", "", "pkg/credentials.schema", "",
 		"deploy/release.py", "", "deploy/generated.py", "", "deploy/chart.yaml", "", "deploy/prod/main.tfvars", private,
 		"pkg/__init__.py", "", "pkg/model.bin", "", "pkg/signing", key, "pkg/account.json", fmt.Sprintf(`{"key": %q}`, key),
 		"pkg/README.md", "Keys begin with -----BEGIN PRIVATE KEY-----."))
 	bundle := w.scan()
 	wantFiles(t, bundle.Code, ".sparkship/format", "path/1/deploy/chart.yaml", "path/1/deploy/generated.py", "path/1/deploy/release.py",
-		"path/1/pkg/README.md", "path/1/pkg/__init__.py", "path/1/pkg/model.bin")
-	for _, name := range []string{"project/deploy`", "pkg/signing`", "pkg/account.json`"} {
-		if !strings.Contains(strings.Join(bundle.Notices, "\n"), name) {
-			t.Errorf("no notice names %s: %q", name, bundle.Notices)
-		}
-	}
+		"path/1/pkg/README.md", "path/1/pkg/__init__.py", "path/1/pkg/credentials.schema", "path/1/pkg/model.bin", "path/1/pkg/tokens.local.txt")
+	wantNotices(t, bundle, "project/deploy`", "pkg/signing`", "pkg/account.json`", "pkg/secrets.local.yaml`")
 }
 
 func TestNoSecretAndNoSparkTravels(t *testing.T) {

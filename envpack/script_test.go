@@ -116,6 +116,7 @@ func TestAnUnknownDirectoryIsNeverGuessedAndNoJobCodeRuns(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	root := write(w.dir+"/repo", "common.py", "", "precious", "")
+	const dependOnTheRun = 5 // the first cases
 	for i, lines := range []string{
 		"if os.environ.get('DEV'):\n  sys.path.insert(0, ROOT)",
 		"if '--prod' not in sys.argv:\n  sys.path.insert(0, ROOT)",
@@ -128,8 +129,10 @@ func TestAnUnknownDirectoryIsNeverGuessedAndNoJobCodeRuns(t *testing.T) {
 	} {
 		name := fmt.Sprintf("jobs/job%d.py", i)
 		write(root, name, fmt.Sprintf("import os, sys\nROOT = %q\n%s\nimport common", root, lines))
-		if code := w.scanJob(root + "/" + name).Code; code != nil {
-			t.Errorf("code travels after:\n%s", lines)
+		bundle := w.scanJob(root + "/" + name)
+		warned := strings.Contains(fmt.Sprint(bundle.Notices), name+"` adds to `sys.path`")
+		if bundle.Code != nil || warned != (i < dependOnTheRun) {
+			t.Errorf("code travels: %t, with the notices %q, after:\n%s", bundle.Code != nil, bundle.Notices, lines)
 		}
 	}
 	must(os.Stat(root + "/precious"))
@@ -153,4 +156,42 @@ func TestAScriptInsideAShippedPackageImportsItsNeighbours(t *testing.T) {
 	root := write(w.dir+"/repo", "etl/__init__.py", "", "etl/helper.py", "word = 'found'", "etl/job.py", "import helper; print(helper.word)")
 	w.setenv("PYTHONPATH=" + root)
 	w.wantSameImports(root+"/etl/job.py", "found")
+}
+
+func TestAnEmptyPythonPathEntryServesOnlyWhatIsImported(t *testing.T) {
+	w := newWorkspace(t)
+	root := write(w.dir+"/repo", "lib/both.py", "at = 'lib'", "both.py", "at = 'root'", "common.py", "at = 'root'", "unused.py", "",
+		"jobs/job.py", "import both, common; print(both.at, common.at)")
+	t.Chdir(root)
+	w.setenv("PYTHONPATH=" + root + "/lib:")
+	wantFiles(t, w.wantSameImports(root+"/jobs/job.py", "lib root").Code, ".sparkship/format", "path/1/both.py", "script/1/common.py")
+}
+
+func TestFilesThatAModuleNames(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	root := write(w.dir+"/app", "job.py", "import rates, etl; print(rates.vat, rates.query('daily'), etl.level)",
+		"rates.py", `import configparser, pathlib
+HERE = pathlib.Path(__file__).parent
+settings = configparser.ConfigParser()
+settings.read([HERE / "app.ini", HERE / "secrets.ini", HERE / ".env"])
+vat = settings.get("tax", "vat", fallback="0")
+def query(name): return (HERE / "sql" / f"{name}.sql").read_text()
+def others(day): return HERE / "job.log", HERE / f"{day}.csv", HERE / f"output/{day}.csv", HERE / "model.bin"
+# "comment.txt"`,
+		"etl/__init__.py", "import os\nlevel = open(os.path.dirname(__file__) + '/../conf/level.txt').read()",
+		"app.ini", "[tax]\nvat = 0.2", "sql/daily.sql", "select", "conf/level.txt", "debug", "secrets.ini", "", ".env", "",
+		"sql/notes.txt", "", "conf/other.txt", "", "job.log", "", "rows.csv", "", "output/monday.csv", "", "comment.txt", "", "model.bin", "")
+	check(os.Truncate(root+"/model.bin", 17<<20))
+
+	bundle := w.wantSameImports(root+"/job.py", "0.2 select debug")
+	wantFiles(t, bundle.Code, ".sparkship/format", "script/1/app.ini", "script/1/conf/level.txt", "script/1/etl/__init__.py",
+		"script/1/rates.py", "script/1/sql/daily.sql")
+	wantNotices(t, bundle, "model.bin`, which `rates.py` names, as it is over", "secrets.ini`, which `rates.py` names, as it looks like")
+
+	t.Log("a project sends only its packages, and says what stays")
+	w.setenv("PYTHONPATH=" + root)
+	bundle = w.scanJob(root + "/job.py")
+	wantFiles(t, bundle.Code, ".sparkship/format", "path/1/etl/__init__.py", "path/1/job.py", "path/1/rates.py")
+	wantNotices(t, bundle, "level.txt`", "app.ini`, which `rates.py` names, as it lies outside", "model.bin`", "secrets.ini`", "daily.sql`")
 }

@@ -93,7 +93,7 @@ func (j *job) checkEnvironment(ctx context.Context, f *findings) *cargo {
 		err = j.gatherEnv(ctx, c, true)
 	}
 	if err == nil {
-		j.warnOfLeftOut(c.bundle)
+		j.warnOfLeftOut(c.bundle, true)
 		err = c.bundle.SelfCheck(ctx)
 	}
 	if err != nil {

@@ -40,7 +40,7 @@ func (j *job) pack(ctx context.Context, command *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	j.warnOfLeftOut(c.bundle)
+	j.warnOfLeftOut(c.bundle, true)
 	j.console.Log.Info().Msgf("packed %s (%s, %s) into %s in %s",
 		j.describeSource(c), console.Size(size), requirements(c.bundle), output, console.Seconds(time.Since(start)))
 	_, err = fmt.Println(snapshot.Digest())

@@ -61,9 +61,7 @@ func (j *job) publish(ctx context.Context, c *cargo) error {
 	}
 	j.reportPublished(c, time.Since(start))
 	if c.bundle != nil {
-		if slices.ContainsFunc(c.parcels, func(p parcel) bool { return p.kind != "data" && p.object.Uploaded }) {
-			j.warnOfLeftOut(c.bundle)
-		}
+		j.warnOfLeftOut(c.bundle, slices.ContainsFunc(c.parcels, func(p parcel) bool { return p.kind != "data" && p.object.Uploaded }))
 		if err := c.bundle.Remember(); err != nil {
 			j.console.Log.Debug().Err(err).Msg("cannot record this environment for `explain`")
 		}
@@ -112,9 +110,13 @@ func (j *job) reportPublished(c *cargo, elapsed time.Duration) {
 	}
 }
 
-// warnOfLeftOut is for a new archive only, so that a hit stays silent.
-func (j *job) warnOfLeftOut(b *envpack.Bundle) {
-	for _, notice := range b.Notices {
+// warnOfLeftOut repeats itself only if asked to, so that a job that runs again stays silent.
+func (j *job) warnOfLeftOut(b *envpack.Bundle, repeat bool) {
+	notices := b.FreshNotices()
+	if repeat {
+		notices = b.Notices
+	}
+	for _, notice := range notices {
 		j.console.Log.Warn().Msg(notice)
 	}
 }

@@ -21,6 +21,8 @@ type Step struct {
 	// At is Dir's index in sys.path, unless Last puts it behind the interpreter's own entries.
 	At   int
 	Last bool
+	// UnknownLine is the line of an addition that cannot be worked out.
+	UnknownLine int
 }
 
 // Reader reads the files of one job.

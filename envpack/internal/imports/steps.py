@@ -40,6 +40,7 @@ class Rehearsal:
                 self.run_one(statement)
             except Exception:
                 self.forget(statement)
+                self.steps += [{"UnknownLine": line} for line in lines_that_grow_sys_path(statement)]
 
     def run_one(self, statement: ast.stmt) -> None:
         if isinstance(statement, ast.Import):
@@ -91,6 +92,12 @@ def checked(tree: Any) -> Any:
         if type(node).__name__ not in HARMLESS_SYNTAX or getattr(node, "attr", "path") not in HARMLESS_MEMBERS:
             raise ValueError("it may do more than compute a path")
     return tree
+
+
+def lines_that_grow_sys_path(statement: ast.stmt) -> List[int]:
+    sys_path = ast.dump(ast.parse("sys.path", mode="eval").body)
+    members = [node for node in ast.walk(statement) if isinstance(node, ast.Attribute)]
+    return [m.lineno for m in members if m.attr in ("insert", "append", "extend") and ast.dump(m.value) == sys_path]
 
 
 def main(script: str, module: str) -> None:

@@ -25,6 +25,7 @@ func (p *planner) addImportPath(ctx context.Context) error {
 	}
 	for _, entry := range slices.Concat(filepath.SplitList(environ.Get(p.Environ, "PYTHONPATH")), p.activation.PythonPath) {
 		// An empty entry means the working directory, but comes from `PYTHONPATH=$PYTHONPATH:x` rather than from a wish.
+		// Only what the script imports from there travels.
 		dir, err := filepath.Abs(entry)
 		if entry == "" || err != nil || p.isStdlib(dir) {
 			continue

@@ -9,6 +9,7 @@ import (
 
 	"sparkship/envpack/internal/activation"
 	"sparkship/envpack/internal/environ"
+	"sparkship/envpack/internal/gitignore"
 	"sparkship/envpack/internal/native"
 	"sparkship/envpack/internal/probe"
 	"sparkship/envpack/internal/tree"
@@ -59,6 +60,7 @@ type planner struct {
 	siteNames []string // in Env
 	slots     map[string]int
 	ownsCode  bool
+	git       gitignore.Rules
 }
 
 // Plan walks and hashes all that the interpreter can import.
@@ -73,7 +75,8 @@ func Plan(ctx context.Context, request Request) (*Layout, error) {
 		}
 	}
 	for _, step := range []func(context.Context) error{
-		p.addInstallation, p.addSites, p.activate, p.addImportPath, p.addScriptModules, p.addNodeData, p.relocate, p.link,
+		p.addInstallation, p.addSites, p.activate, p.addImportPath, p.addScriptModules, p.addNamedFiles,
+		p.addNodeData, p.relocate, p.link,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, err

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 
-	"sparkship/envpack/internal/gitignore"
 	"sparkship/envpack/internal/tree"
 )
 
@@ -31,7 +30,6 @@ func (p *planner) ignoredData(root, top string) map[string]bool {
 	if path.Ext(top) != "" { // a module, or metadata
 		return nil
 	}
-	var rules gitignore.Rules
 	ignored := map[string]bool{}
 	_ = filepath.WalkDir(top+"/", func(file string, entry fs.DirEntry, err error) error {
 		switch {
@@ -42,7 +40,7 @@ func (p *planner) ignoredData(root, top string) map[string]bool {
 				return fs.SkipDir
 			}
 		// Where the whole root is ignored, as a build directory is, that says nothing of its files.
-		case !isModule(entry.Name()) && rules.Ignore(file, false) && !rules.Ignore(root, true):
+		case !isModule(entry.Name()) && p.git.Ignore(file, false) && !p.git.Ignore(root, true):
 			ignored[file] = true
 		}
 		return nil
@@ -52,6 +50,24 @@ func (p *planner) ignoredData(root, top string) map[string]bool {
 			top, path.Base(slices.Min(slices.Collect(maps.Keys(ignored)))))
 	}
 	return ignored
+}
+
+// looksLikeCredentials goes by whole words, so that `tokenizer.json` and `tokens.txt` are data.
+func looksLikeCredentials(base string) bool {
+	words := strings.FieldsFunc(strings.ToLower(base), func(r rune) bool { return strings.ContainsRune("._- ", r) })
+	return !isModule(base) && slices.ContainsFunc(words, func(word string) bool {
+		return slices.Contains([]string{"secret", "secrets", "credential", "credentials", "creds", "password", "passwords", "token"}, word)
+	})
+}
+
+// dropPrivate takes credentials out of the user's code, also from inside a package.
+func (p *planner) dropPrivate(ctx context.Context, e *tree.Entry) error {
+	if !looksLikeCredentials(path.Base(e.Name)) || !p.git.Ignore(e.Source.Path, false) {
+		return p.dropPrivateKey(ctx, e)
+	}
+	p.Code.Remove(e.Name)
+	p.Config.Notice("left out `%s`, which git ignores and which looks like credentials; pass it with `--files` if the job needs it", e.Source.Path)
+	return nil
 }
 
 // A PEM key, also inside a JSON string, as in a cloud's service account file.

@@ -63,7 +63,7 @@ func (p *planner) relocateFile(ctx context.Context, t *tree.Tree, e *tree.Entry)
 	case isMetadata && rewrite.HoldsURLs(base) || strings.HasSuffix(base, ".egg-info"):
 		e.Edit = rewrite.Metadata()
 	case t == p.Code && e.Own:
-		return p.dropPrivateKey(ctx, e)
+		return p.dropPrivate(ctx, e)
 	case t == p.Code:
 	case strings.HasSuffix(base, ".pth") && slices.Contains(p.siteNames, dir):
 		return p.relocatePth(ctx, e)

@@ -4,9 +4,11 @@ import (
 	"context"
 	"io"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"sparkship/envpack/internal/environ"
 	"sparkship/envpack/internal/imports"
 	"sparkship/envpack/internal/probe"
 	"sparkship/envpack/internal/tree"
@@ -38,7 +40,9 @@ func (p *planner) addScriptModules(ctx context.Context) error {
 	f := &follower{planner: p, settled: map[string]bool{}, reader: imports.Reader{
 		Python: p.Python.Executable, Environ: probe.Environ(p.Environ), Script: script, CacheDir: path.Join(p.CacheDir, "imports"),
 	}}
-	f.search.add(imports.Step{Dir: path.Dir(script)})
+	for at, dir := range append([]string{path.Dir(script)}, p.pythonPathDirs()...) {
+		f.search.add(imports.Step{Dir: dir, At: at})
+	}
 	if err := f.load(ctx, script); err != nil {
 		return err
 	}
@@ -52,13 +56,27 @@ func (p *planner) addScriptModules(ctx context.Context) error {
 	return nil
 }
 
+// pythonPathDirs returns the entries of PYTHONPATH that travel whole, and the working directory where an empty entry means it.
+func (p *planner) pythonPathDirs() (dirs []string) {
+	for _, entry := range filepath.SplitList(environ.Get(p.Environ, "PYTHONPATH")) {
+		if dir, err := filepath.Abs(entry); err == nil && (entry == "" || len(p.placed[resolved(dir)]) > 0) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
 // load follows a file that Python runs when it imports a module.
 func (f *follower) load(ctx context.Context, source string) error {
 	steps, err := f.reader.Steps(ctx, source)
 	for _, step := range steps {
-		if step.Dir != "" {
+		switch {
+		case step.Dir != "":
 			err = f.extendSearch(ctx, step)
-		} else {
+		case step.UnknownLine != 0:
+			f.Config.Notice("left out whatever line %d of `%s` adds to `sys.path`, as that depends on the run; put the directory on PYTHONPATH",
+				step.UnknownLine, source)
+		default:
 			err = f.follow(ctx, step.Module)
 		}
 		if err != nil {
@@ -122,7 +140,11 @@ func (f *follower) take(ctx context.Context, r *root, module string) error {
 		}
 	}
 	for _, source := range []string{module + ".py", module + "/__init__.py"} {
-		if err := f.load(ctx, path.Join(r.dir, source)); err != nil {
+		source = path.Join(r.dir, source)
+		if _, installed := f.Env.Locate(source); installed {
+			continue
+		}
+		if err := f.load(ctx, source); err != nil {
 			return err
 		}
 	}
@@ -147,16 +169,10 @@ func (p *planner) isImportable(dir, part string) bool {
 
 // followPackage follows the imports of a package's modules. Any of them may never run, so their changes to sys.path do not count.
 func (f *follower) followPackage(ctx context.Context, name string) error {
-	if err := checkCodeSize(f.Code); err != nil {
+	sources, err := f.ownModules(ctx, name)
+	if err != nil {
 		return err
 	}
-	if err := f.Code.Identify(ctx); err != nil {
-		return err
-	}
-	sources := slices.DeleteFunc(slices.Collect(f.Code.All()), func(e *tree.Entry) bool {
-		return e.Kind != tree.File || path.Ext(e.Name) != ".py" || !tree.Within(name, e.Name)
-	})
-	tree.Sort(sources)
 	for _, e := range sources {
 		modules, err := f.Config.Cache.Note(ctx, &e.Source, "imports", func(content *io.SectionReader) (string, error) {
 			text, err := io.ReadAll(content)
@@ -172,4 +188,16 @@ func (f *follower) followPackage(ctx context.Context, name string) error {
 		}
 	}
 	return nil
+}
+
+// ownModules returns the source files under a directory of the code archive, hashed and in order.
+func (p *planner) ownModules(ctx context.Context, name string) ([]*tree.Entry, error) {
+	if err := checkCodeSize(p.Code); err != nil {
+		return nil, err
+	}
+	sources := slices.DeleteFunc(slices.Collect(p.Code.All()), func(e *tree.Entry) bool {
+		return e.Kind != tree.File || path.Ext(e.Name) != ".py" || !tree.Within(name, e.Name)
+	})
+	tree.Sort(sources)
+	return sources, p.Code.Identify(ctx)
 }
