@@ -23,9 +23,8 @@ func (inv *Invocation) list(l resourceList) string {
 	return inv.lookup(l.flag, l.key, "", "").Text
 }
 
-// Occupant returns the item of the job's own that appears under this name in a container.
-func (inv *Invocation) Occupant(name string) (string, bool) {
-	var items []string
+// containerItems lists all of the job's own that appears in a container's working directory.
+func (inv *Invocation) containerItems() (items []string) {
 	for _, l := range resourceLists {
 		items = append(items, splitList(inv.list(l))...)
 		if inv.Manager() == YARN {
@@ -36,7 +35,12 @@ func (inv *Invocation) Occupant(name string) (string, bool) {
 	if inv.ClusterMode() {
 		items = append(items, inv.Resource)
 	}
-	for _, item := range items {
+	return items
+}
+
+// Occupant returns the item of the job's own that appears under this name in a container.
+func (inv *Invocation) Occupant(name string) (string, bool) {
+	for _, item := range inv.containerItems() {
 		if linkName(item, inv.host.Dir) == name {
 			return item, true
 		}
@@ -44,12 +48,21 @@ func (inv *Invocation) Occupant(name string) (string, bool) {
 	return "", false
 }
 
-// HasModule reports whether the job's `--py-files` has a file or a zip of that module's name.
-func (inv *Invocation) HasModule(module string) bool {
-	return slices.ContainsFunc(splitList(inv.list(pyFileList)), func(item string) bool {
-		name := linkName(item, inv.host.Dir)
-		return name == module+".py" || name == module+".zip"
-	})
+// Brought maps the names of the job's `--py-files`, and of all that it has in a container, to their paths on this host.
+// A remote item's path is "".
+func (inv *Invocation) Brought() (pyFiles, all map[string]string) {
+	byName := func(items []string) map[string]string {
+		paths := map[string]string{}
+		for _, item := range items {
+			name := linkName(item, inv.host.Dir)
+			paths[name] = ""
+			if uri := resolveURI(strings.TrimSpace(item), inv.host.Dir); uri.Scheme == "file" {
+				paths[name] = uri.Path
+			}
+		}
+		return paths
+	}
+	return byName(splitList(inv.list(pyFileList))), byName(inv.containerItems())
 }
 
 // A Loss is what Spark drops because a list option was given more than once.

@@ -164,14 +164,15 @@ func TestKeysAmongTheCodeStayBehind(t *testing.T) {
 	w := newWorkspace(t)
 	key := "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat("A", 64)
 	w.setenv("PYTHONPATH=" + write(w.dir+"/project", ".git/HEAD", "", ".gitignore", "*.tfvars\n*.bin\ngenerated.py\n*.local.*\n",
-		"pkg/secrets.local.yaml", private, "pkg/tokens.local.txt", "", "pkg/credentials.schema", "",
+		"pkg/secrets.local.yaml", private, "pkg/fernet.local.key", private, "pkg/.databrickscfg", private, "pkg/tokens.local.txt", "",
+		"pkg/credentials.schema", "",
 		"deploy/release.py", "", "deploy/generated.py", "", "deploy/chart.yaml", "", "deploy/prod/main.tfvars", private,
 		"pkg/__init__.py", "", "pkg/model.bin", "", "pkg/signing", key, "pkg/account.json", fmt.Sprintf(`{"key": %q}`, key),
 		"pkg/README.md", "Keys begin with -----BEGIN PRIVATE KEY-----."))
 	bundle := w.scan()
 	wantFiles(t, bundle.Code, ".sparkship/format", "path/1/deploy/chart.yaml", "path/1/deploy/generated.py", "path/1/deploy/release.py",
 		"path/1/pkg/README.md", "path/1/pkg/__init__.py", "path/1/pkg/credentials.schema", "path/1/pkg/model.bin", "path/1/pkg/tokens.local.txt")
-	wantNotices(t, bundle, "project/deploy`", "pkg/signing`", "pkg/account.json`", "pkg/secrets.local.yaml`")
+	wantNotices(t, bundle, "project/deploy`", "pkg/signing`", "pkg/account.json`", "pkg/secrets.local.yaml`", "pkg/fernet.local.key`")
 }
 
 func TestNoSecretAndNoSparkTravels(t *testing.T) {

@@ -22,7 +22,7 @@ import (
 // An edge node is shared, and beyond this many threads reading the files is the limit.
 const defaultMaxWorkers = 8
 
-// Script is a job's main file.
+// Script is a job's main file, and what the job has Spark send.
 type Script = layout.Script
 
 // Options steer a scan.

@@ -11,7 +11,7 @@ import (
 
 func (w *workspace) scanJob(script string) *envpack.Bundle {
 	w.Helper()
-	w.options.Script = envpack.Script{Path: script, Has: func(string) bool { return false }}
+	w.options.Script = envpack.Script{Path: script}
 	return w.scan()
 }
 
@@ -40,7 +40,7 @@ func TestModulesBesideTheScriptTravel(t *testing.T) {
 		"helper.py", "from second import word; print(word)", "second.py", "word = 'beside'",
 		"etl/__init__.py", "", "etl/steps.py", "if True: import third\nfrom . import other", "etl/table.csv", "", "third.py", "", "plug/in.py", "",
 		"helper.csv", "", "other.py", "", "commented.py", "", "given.py", "import fourth", "pyspark/__init__.py", "", "data/rows.csv", "")
-	w.options.Script = envpack.Script{Path: jobs + "/job.py", Has: func(module string) bool { return module == "given" }}
+	w.options.Script = envpack.Script{Path: jobs + "/job.py", PyFiles: map[string]string{"given.py": ""}}
 
 	bundle := w.scan()
 	wantFiles(t, bundle.Code, ".sparkship/format", "script/1/build/steps.py", "script/1/etl/__init__.py", "script/1/etl/steps.py", "script/1/etl/table.csv",
@@ -101,6 +101,10 @@ func TestEveryUsualWayToReachTheRepository(t *testing.T) {
 		"try:\n  HERE = os.path.dirname(__file__)\nexcept NameError:\n  HERE = '/nowhere'\nsys.path = [HERE + '/..'] + sys.path",
 		"import site\nfor name in ['lib', '..']:\n  site.addsitedir(os.path.join(os.path.dirname(__file__), name))",
 		"from sys import path\nos.chdir(os.path.dirname(__file__))\npath.append('..')",
+		"os.sys.path.append('{}/..'.format(os.path.dirname(sys.argv[0])))",
+		"ROOT = os.path.dirname(__file__) + '/..'\nif os.path.isdir(ROOT + '/common'):\n  sys.path.insert(0, ROOT)",
+		"import pathlib\nfor up in pathlib.Path(__file__).parents:\n  if (up / 'common').is_dir():\n    sys.path.append(str(up))",
+		"try:\n  import common\nexcept ImportError:\n  sys.path.insert(0, os.path.dirname(__file__) + '/..')",
 		fmt.Sprintf("sys.path.append(%q)", root),
 	} {
 		name := fmt.Sprintf("jobs/job%d.py", i)
@@ -116,14 +120,19 @@ func TestAnUnknownDirectoryIsNeverGuessedAndNoJobCodeRuns(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	root := write(w.dir+"/repo", "common.py", "", "precious", "")
-	const dependOnTheRun = 5 // the first cases
+	const dependOnTheRun = 9 // the first cases
 	for i, lines := range []string{
 		"if os.environ.get('DEV'):\n  sys.path.insert(0, ROOT)",
 		"if '--prod' not in sys.argv:\n  sys.path.insert(0, ROOT)",
 		"if os.environ.get('PROD'):\n  ROOT = '/srv'\nsys.path.insert(0, ROOT)",
 		"from settings import ROOT\nsys.path.insert(0, ROOT)",
+		"sys.path = [os.environ['LIB']] + sys.path",
+		"for dir in ['/', ROOT]:\n  sys.path.append(dir)\n  break",
+		"try: LIB = os.environ['LIB']\nexcept KeyError: LIB = ROOT\nsys.path.append(LIB)",
+		"try: os.environ['PROD']\nexcept KeyError: sys.path.append(ROOT)",
 		"def never(): sys.path.insert(0, ROOT)",
 		"import pathlib\nsys.path.insert(0, pathlib.Path(ROOT))",
+		"sys.path.insert(0, ROOT)\ndel sys.path[0]",
 		"from os import remove\nimport pathlib\nP = ROOT + '/precious'\nremove(P)\nos.remove(P)\npathlib.Path(P).unlink()\nsys.path",
 		"sys.path.insert(0, ROOT\n",
 	} {
@@ -171,27 +180,68 @@ func TestFilesThatAModuleNames(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	root := write(w.dir+"/app", "job.py", "import rates, etl; print(rates.vat, rates.query('daily'), etl.level)",
-		"rates.py", `import configparser, pathlib
-HERE = pathlib.Path(__file__).parent
+		"base.py", "import pathlib\nHERE = pathlib.Path(__file__).parent",
+		"rates.py", `import configparser
+from base import HERE
 settings = configparser.ConfigParser()
 settings.read([HERE / "app.ini", HERE / "secrets.ini", HERE / ".env"])
 vat = settings.get("tax", "vat", fallback="0")
-def query(name): return (HERE / "sql" / f"{name}.sql").read_text()
-def others(day): return HERE / "job.log", HERE / f"{day}.csv", HERE / f"output/{day}.csv", HERE / "model.bin"
+def query(name): return (HERE / "reports" / f"{name}.sql").read_text()
+def others(day): return HERE / "job.log", HERE / f"{day}.csv", HERE / f"output/{day}.csv", HERE / "model.bin", HERE / "templates"
 # "comment.txt"`,
 		"etl/__init__.py", "import os\nlevel = open(os.path.dirname(__file__) + '/../conf/level.txt').read()",
-		"app.ini", "[tax]\nvat = 0.2", "sql/daily.sql", "select", "conf/level.txt", "debug", "secrets.ini", "", ".env", "",
-		"sql/notes.txt", "", "conf/other.txt", "", "job.log", "", "rows.csv", "", "output/monday.csv", "", "comment.txt", "", "model.bin", "")
+		"app.ini", "[tax]\nvat = 0.2", "reports/daily.sql", "select", "conf/level.txt", "debug", "templates/parts/head.j2", "", "secrets.ini", "", ".env", "",
+		"reports/notes.txt", "", "conf/other.txt", "", "job.log", "", "rows.csv", "", "output/monday.csv", "", "comment.txt", "", "model.bin", "")
 	check(os.Truncate(root+"/model.bin", 17<<20))
 
 	bundle := w.wantSameImports(root+"/job.py", "0.2 select debug")
-	wantFiles(t, bundle.Code, ".sparkship/format", "script/1/app.ini", "script/1/conf/level.txt", "script/1/etl/__init__.py",
-		"script/1/rates.py", "script/1/sql/daily.sql")
-	wantNotices(t, bundle, "model.bin`, which `rates.py` names, as it is over", "secrets.ini`, which `rates.py` names, as it looks like")
+	wantFiles(t, bundle.Code, ".sparkship/format", "script/1/app.ini", "script/1/base.py", "script/1/conf/level.txt", "script/1/etl/__init__.py",
+		"script/1/rates.py", "script/1/reports/daily.sql", "script/1/templates/parts/head.j2")
+	wantNotices(t, bundle, "model.bin`, which a module names, as it is over", "secrets.ini`, which a module names, as it looks like",
+		"/.env`", "such as `output/monday.csv`")
 
 	t.Log("a project sends only its packages, and says what stays")
 	w.setenv("PYTHONPATH=" + root)
 	bundle = w.scanJob(root + "/job.py")
-	wantFiles(t, bundle.Code, ".sparkship/format", "path/1/etl/__init__.py", "path/1/job.py", "path/1/rates.py")
-	wantNotices(t, bundle, "level.txt`", "app.ini`, which `rates.py` names, as it lies outside", "model.bin`", "secrets.ini`", "daily.sql`")
+	wantFiles(t, bundle.Code, ".sparkship/format", "path/1/base.py", "path/1/etl/__init__.py", "path/1/job.py", "path/1/rates.py")
+	wantNotices(t, bundle, "outside the packages of `"+root+"`, such as `.env`")
+}
+
+func TestADroppedDirectoryAndAZip(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	write(w.site, "zipped.py", "at = 'site'")
+	root := write(w.dir+"/repo", "old/util.py", "at = 'old'", "old/config.py", "at = 'old'", "config.py", "at = 'job'", "zipped.py", "at = 'zip'",
+		"job.py", `import os, sys
+sys.path.insert(0, os.path.dirname(__file__) + "/old")
+import util
+sys.path.pop(0)
+sys.path.insert(0, os.path.dirname(__file__) + "/dist.zip")
+import util, config, zipped; print(util.at, config.at, zipped.at)`)
+	run(t, nil, systemPython, "-m", "zipfile", "-c", root+"/dist.zip", root+"/zipped.py")
+	check(os.Remove(root + "/zipped.py"))
+	w.wantSameImports(root+"/job.py", "old job zip")
+}
+
+func TestADirectoryThatAppearsLaterIsSeen(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	root := write(w.dir+"/repo", "job.py", "import os, sys\nLIB = sys.path[0] + '/lib'\nif os.path.exists(LIB): sys.path.append(LIB)\nimport common")
+	settle()
+	w.scanJob(root + "/job.py")
+	write(root, "lib/common.py", "")
+	wantFiles(t, w.scanJob(root+"/job.py").Code, ".sparkship/format", "script/1/common.py")
+}
+
+func TestWhatTheJobBringsIsNotShadowed(t *testing.T) {
+	w := newWorkspace(t)
+	root := write(w.dir+"/repo", "settings.py", "", "prod/settings.py", "", "same.py", "", "pkg/__init__.py", "", "libs/geo.py", "", "models.py", "",
+		"job.py", "import sys\nsys.path[:0] = ['libs', 'deps.zip']\nimport settings, same, pkg, geo, models")
+	t.Chdir(root)
+	run(t, nil, systemPython, "-m", "zipfile", "-c", "deps.zip", "pkg")
+	w.options.Script = envpack.Script{
+		Path: root + "/job.py", PyFiles: map[string]string{"deps.zip": root + "/deps.zip"},
+		Beside: map[string]string{"settings.py": root + "/prod/settings.py", "same.py": root + "/same.py", "libs": "", "models": ""},
+	}
+	wantFiles(t, w.scan().Code, ".sparkship/format", "script/1/models.py", "script/1/same.py")
 }

@@ -154,7 +154,8 @@ func (j *job) packOptions(progress *console.Progress) envpack.Options {
 		Exclude: j.settings.Exclude, NodeGlibc: j.settings.NodeGlibc, Workers: j.settings.Workers,
 	}
 	if script, local := j.script(); local {
-		options.Script = envpack.Script{Path: script, Has: j.inv.HasModule}
+		pyFiles, beside := j.inv.Brought()
+		options.Script = envpack.Script{Path: script, PyFiles: pyFiles, Beside: beside}
 	}
 	if j.spark.Home != "" {
 		options.Environ = j.vars.With("SPARK_HOME", j.spark.Home)

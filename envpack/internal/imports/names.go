@@ -13,20 +13,19 @@ var (
 	placeholder   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{[^{}]*\}|%[sd]`) })
 )
 
-// FileNames returns the parts of the paths that a module may build on its own `__file__`. What is filled in at run time
-// becomes `*`, and such a pattern counts only if it has an extension.
+// FileNames returns the words in a module's strings that may be parts of paths. What is filled in at run time becomes
+// `*`, as does what goes before a lone extension. Such a pattern counts only if it has an extension.
 func FileNames(source string) (names []string) {
-	if !strings.Contains(source, "__file__") {
-		return nil
-	}
 	for line := range strings.Lines(source) {
 		if strings.HasPrefix(strings.TrimSpace(line), "#") {
 			continue
 		}
 		for _, literal := range stringLiteral().FindAllString(line, -1) {
 			for name := range strings.SplitSeq(placeholder().ReplaceAllString(literal[1:len(literal)-1], "*"), "/") {
-				extension := path.Ext(name)
-				if name != "" && (!strings.Contains(name, "*") || len(extension) > 1 && !strings.Contains(extension, "*")) {
+				switch extension := path.Ext(name); {
+				case len(extension) > 1 && name == extension:
+					names = append(names, name, "*"+name)
+				case len(extension) > 1 && !strings.Contains(extension, "*") || name != "" && !strings.ContainsAny(name, "* "):
 					names = append(names, name)
 				}
 			}

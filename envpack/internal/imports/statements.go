@@ -1,4 +1,5 @@
-// Package imports reads from Python source what it imports, and where it tells Python to look. It never runs a job's code.
+// Package imports reads from Python source what it imports, where it tells Python to look, and which files it names.
+// It never runs a job's code.
 package imports
 
 import (

@@ -15,9 +15,9 @@ import (
 //go:embed steps.py
 var stepsProgram string
 
-// A Step imports a module, or adds a directory to sys.path.
+// A Step imports a module, adds a directory to sys.path, or drops one.
 type Step struct {
-	Module, Dir string
+	Module, Dir, Dropped string
 	// At is Dir's index in sys.path, unless Last puts it behind the interpreter's own entries.
 	At   int
 	Last bool
@@ -56,12 +56,17 @@ func (r Reader) Steps(ctx context.Context, module string) (steps []Step, err err
 func (r Reader) rehearse(ctx context.Context, module string) ([]Step, error) {
 	workingDir, _ := os.Getwd()
 	key := statcache.Path(r.CacheDir, append([]string{r.Python, r.Script, module, workingDir}, r.Environ...)...)
-	return statcache.Memo(key, func() (steps []Step, _ statcache.Witnesses, _ error) {
+	return statcache.Memo(key, func() ([]Step, statcache.Witnesses, error) {
+		var reply struct {
+			Steps []Step
+			// Sought are the paths that the module's conditions looked for.
+			Sought []string
+		}
 		const ignoreWorkingDir = "import sys; del sys.path[0]\n"
 		output, err := process.Output(ctx, r.Environ, r.Python, "-B", "-S", "-c", ignoreWorkingDir+stepsProgram, r.Script, module)
 		if err == nil {
-			err = json.Unmarshal(output, &steps)
+			err = json.Unmarshal(output, &reply)
 		}
-		return steps, statcache.Witnesses{Content: []string{module, r.Python}}, err
+		return reply.Steps, statcache.Witnesses{Content: []string{module, r.Python}, Presence: reply.Sought}, err
 	})
 }

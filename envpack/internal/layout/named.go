@@ -2,111 +2,68 @@ package layout
 
 import (
 	"context"
-	"io"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
-	"sparkship/envpack/internal/imports"
+	"sparkship/envpack/internal/statcache"
 	"sparkship/envpack/internal/tree"
 )
 
 // A larger file is a data set rather than a module's settings.
 const maxNamedFile = 16 << 20
 
-// addNamedFiles deals with the files outside any package that a module opens by way of its `__file__`. Many readers
-// take a missing file for an empty one. A script's modules take such files along; a project only ever sends packages.
+// addNamedFiles deals with the files outside any package that modules open by way of `__file__`. Many readers take a
+// missing file for an empty one, so each either travels or gets a notice. A project only ever sends its packages.
 func (p *planner) addNamedFiles(ctx context.Context) error {
-	modules, err := p.ownModules(ctx, "")
+	roots, err := p.importRoots(ctx)
 	if err != nil {
 		return err
 	}
-	seen := map[string]bool{}
-	for _, e := range modules {
-		note, err := p.Config.Cache.Note(ctx, &e.Source, "file names", func(content *io.SectionReader) (string, error) {
-			text, err := io.ReadAll(content)
-			return strings.Join(imports.FileNames(string(text)), "/"), err
-		})
-		if err != nil {
-			return err
-		}
-		root, place := importRootOf(e)
-		top, _, _ := strings.Cut(strings.TrimPrefix(e.Name, place+"/"), "/")
-		isScripts := slices.Contains(p.ScriptFirst, place) || slices.Contains(p.ScriptLast, place)
-		if note == "" || !isScripts && slices.Contains(dataPlaces, top) {
+	for _, root := range roots {
+		if !root.words[ownPath] {
 			continue
 		}
-		for _, part := range namedIn(root, "", strings.Split(note, "/")) {
-			name := path.Join(place, part)
-			if seen[name] || p.Code.Get(name) != nil || p.Config.Exclude.Match(name, path.Join(root, part)) {
-				continue
-			}
-			seen[name] = true
-			if err := p.addNamedFile(ctx, e, path.Join(root, part), name, isScripts); err != nil {
+		parts, unsure := root.named("")
+		parts, unsure = p.filesLeft(root, parts), p.filesLeft(root, unsure)
+		if !root.ofScript {
+			parts, unsure = nil, append(parts, unsure...)
+		}
+		for _, part := range parts {
+			if err := p.addNamedFile(ctx, path.Join(root.dir, part), path.Join(root.name, part)); err != nil {
 				return err
 			}
 		}
+		if len(unsure) > 0 {
+			p.Config.Notice("left out what a module may open outside the packages of `%s`, such as `%s`; move what the job needs into a package",
+				root.dir, unsure[0])
+		}
 	}
 	return nil
 }
 
-func (p *planner) addNamedFile(ctx context.Context, module *tree.Entry, source, name string, isScripts bool) error {
-	info, err := os.Stat(source)
-	var reason string
-	switch {
-	case err != nil || !info.Mode().IsRegular():
-		return nil
-	case looksLikeCredentials(path.Base(source)):
-		reason = "it looks like credentials; pass it with `--files`, and open it by its bare name"
-	case info.Size() > maxNamedFile:
-		reason = "it is over 16 MiB; send it with `--ship-data`"
-	case !isScripts:
-		reason = "it lies outside the project's packages; move it into one"
+// filesLeft keeps the parts that are files, and that neither travel already nor are excluded.
+func (p *planner) filesLeft(root *importRoot, parts []string) []string {
+	return slices.DeleteFunc(parts, func(part string) bool {
+		source, name := path.Join(root.dir, part), path.Join(root.name, part)
+		if p.Code.Get(name) != nil || p.Config.Exclude.Match(name, source) {
+			return true
+		}
+		info, err := os.Stat(source)
+		return err != nil || !info.Mode().IsRegular()
+	})
+}
+
+func (p *planner) addNamedFile(ctx context.Context, source, name string) error {
+	const leftOut = "left out `%s`, which a module names, as "
+	switch stat, _ := statcache.Of(source); {
+	case strings.HasPrefix(path.Base(name), ".env") || looksLikeCredentials(path.Base(name)):
+		p.Config.Notice(leftOut+"it looks like credentials; "+passItAlong, source)
+	case stat.Size > maxNamedFile:
+		p.Config.Notice(leftOut+"it is over 16 MiB; send it with `--ship-data`", source)
 	default:
 		return p.Code.Adopt(ctx, tree.Mount{Source: source, Name: name, Own: true})
 	}
-	p.Config.Notice("left out `%s`, which `%s` names, as %s", source, path.Base(module.Name), reason)
 	return nil
-}
-
-// importRootOf returns the directory above a module's top package, on this host and in the archive.
-func importRootOf(module *tree.Entry) (dir, name string) {
-	dir, name = path.Dir(module.Source.Path), path.Dir(module.Name)
-	for path.Base(dir) == path.Base(name) && !isSlot(name) {
-		dir, name = path.Dir(dir), path.Dir(name)
-	}
-	return dir, name
-}
-
-func isSlot(name string) bool {
-	parent := path.Dir(name)
-	return parent == "." || parent == "script" || parent == "path"
-}
-
-// namedIn returns the files under root whose every part is among names. Logs are written rather than read.
-func namedIn(root, under string, names []string) (parts []string) {
-	if strings.Count(under, "/") > namespaceDepth {
-		return nil
-	}
-	entries, _ := os.ReadDir(path.Join(root, under))
-	top, _, _ := strings.Cut(under, "/")
-	// Among a script's neighbours or a job's output, `*.csv` would match far too much.
-	mayMatchAll := under != "" && !slices.Contains(dataPlaces, top)
-	for _, entry := range entries {
-		base := entry.Name()
-		if base[0] == '.' || path.Ext(base) == ".log" || !slices.ContainsFunc(names, func(name string) bool {
-			matches, _ := path.Match(name, base)
-			return name == base || matches && strings.Contains(name, "*") && (name[0] != '*' || mayMatchAll)
-		}) {
-			continue
-		}
-		part := path.Join(under, base)
-		if below := namedIn(root, part, names); len(below) > 0 {
-			parts = append(parts, below...)
-		} else {
-			parts = append(parts, part)
-		}
-	}
-	return parts
 }

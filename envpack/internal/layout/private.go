@@ -15,6 +15,8 @@ import (
 	"sparkship/envpack/internal/tree"
 )
 
+const passItAlong = "if the job needs it, pass it with `--files` and open it by its bare name"
+
 // addOwn adds one of the importables of root, under name in the code archive.
 func (p *planner) addOwn(ctx context.Context, root, part, name string) error {
 	source := path.Join(root, part)
@@ -55,8 +57,9 @@ func (p *planner) ignoredData(root, top string) map[string]bool {
 // looksLikeCredentials goes by whole words, so that `tokenizer.json` and `tokens.txt` are data.
 func looksLikeCredentials(base string) bool {
 	words := strings.FieldsFunc(strings.ToLower(base), func(r rune) bool { return strings.ContainsRune("._- ", r) })
-	return !isModule(base) && slices.ContainsFunc(words, func(word string) bool {
-		return slices.Contains([]string{"secret", "secrets", "credential", "credentials", "creds", "password", "passwords", "token"}, word)
+	isKeyStore := slices.Contains([]string{".key", ".jks", ".jceks"}, path.Ext(strings.ToLower(base)))
+	return isKeyStore || !isModule(base) && slices.ContainsFunc(words, func(word string) bool {
+		return slices.Contains(strings.Fields("secret secrets credential credentials creds password passwords token keystore jaas"), word)
 	})
 }
 
@@ -66,7 +69,7 @@ func (p *planner) dropPrivate(ctx context.Context, e *tree.Entry) error {
 		return p.dropPrivateKey(ctx, e)
 	}
 	p.Code.Remove(e.Name)
-	p.Config.Notice("left out `%s`, which git ignores and which looks like credentials; pass it with `--files` if the job needs it", e.Source.Path)
+	p.Config.Notice("left out `%s`, which git ignores and which looks like credentials; "+passItAlong, e.Source.Path)
 	return nil
 }
 
@@ -90,7 +93,7 @@ func (p *planner) dropPrivateKey(ctx context.Context, e *tree.Entry) error {
 	})
 	if found != "" {
 		p.Code.Remove(e.Name)
-		p.Config.Notice("left out `%s`, which holds a private key; pass it with `--files` if the job needs it", e.Source.Path)
+		p.Config.Notice("left out `%s`, which holds a private key; "+passItAlong, e.Source.Path)
 	}
 	return err
 }

@@ -11,15 +11,9 @@ import (
 	"sparkship/envpack/internal/environ"
 	"sparkship/envpack/internal/imports"
 	"sparkship/envpack/internal/probe"
+	"sparkship/envpack/internal/statcache"
 	"sparkship/envpack/internal/tree"
 )
-
-// Script is a job's main file, whose directory Python searches first.
-type Script struct {
-	Path string
-	// Has reports whether the job brings a module by other means.
-	Has func(module string) bool
-}
 
 // A follower adds what the script imports from the directories of its own search path, and what that imports in turn.
 // Nothing else there travels: such a directory may be a home, or hold a hundred other jobs.
@@ -73,8 +67,10 @@ func (f *follower) load(ctx context.Context, source string) error {
 		switch {
 		case step.Dir != "":
 			err = f.extendSearch(ctx, step)
+		case step.Dropped != "":
+			f.search.drop(step.Dropped)
 		case step.UnknownLine != 0:
-			f.Config.Notice("left out whatever line %d of `%s` adds to `sys.path`, as that depends on the run; put the directory on PYTHONPATH",
+			f.Config.Notice("cannot tell what line %d of `%s` adds to `sys.path`; it travels only if it is also on PYTHONPATH",
 				step.UnknownLine, source)
 		default:
 			err = f.follow(ctx, step.Module)
@@ -87,14 +83,20 @@ func (f *follower) load(ctx context.Context, source string) error {
 }
 
 func (f *follower) extendSearch(ctx context.Context, step imports.Step) error {
+	if f.Script.bringsEntry(step.Dir) {
+		return nil
+	}
 	for _, module := range f.missing {
 		// What has been imported already stays as it is.
 		f.settled[module] = f.settled[module] || isInAny(f.Python.Path, module)
 	}
 	added := f.search.add(step)
-	// Installed packages travel whole, since they need more than their imports show.
-	switch {
-	case !added.holdsInstalled():
+	switch stat, _ := statcache.Of(added.dir); {
+	case stat.IsRegular() && added.name == "" && !isSparks(path.Base(added.dir)):
+		added.name = path.Join(f.slot("script"), "modules.zip")
+		f.inCode(path.Dir(added.name))
+		return f.Code.Adopt(ctx, tree.Mount{Source: added.dir, Name: added.name})
+	case !added.holdsInstalled(): // Installed packages travel whole, since they need more than their imports show.
 		return nil
 	case step.Last:
 		return f.addRoots(ctx, []string{added.dir}, &f.startup.last)
@@ -122,8 +124,8 @@ func (f *follower) follow(ctx context.Context, module string) error {
 
 func (f *follower) take(ctx context.Context, r *root, module string) error {
 	entries := r.claim(module)
-	if f.Script.Has(module) {
-		return f.load(ctx, path.Join(r.dir, module+".py"))
+	if f.Script.bringsModule(r.dir, module) {
+		entries = nil
 	}
 	parts, err := f.importables(r.dir, entries)
 	if err != nil {

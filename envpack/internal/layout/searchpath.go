@@ -14,16 +14,19 @@ type searchPath struct {
 	first, last []*root
 }
 
-// A root is a directory on a searchPath.
+// A root is a directory or a zip on a searchPath.
 type root struct {
 	dir string
 	// name is its place in the code archive, once something has been taken from it.
 	name      string
 	unclaimed map[string][]os.DirEntry
+	// dropped keeps the place of a root that supplies nothing more.
+	dropped bool
 }
 
 func (s *searchPath) add(step imports.Step) *root {
 	r := s.rootAt(resolved(step.Dir))
+	r.dropped = false
 	if step.Last {
 		s.last = append(s.last, r)
 	} else {
@@ -31,6 +34,8 @@ func (s *searchPath) add(step imports.Step) *root {
 	}
 	return r
 }
+
+func (s *searchPath) drop(dir string) { s.rootAt(resolved(dir)).dropped = true }
 
 func (s *searchPath) rootAt(dir string) *root {
 	for _, known := range slices.Concat(s.first, s.last) {
@@ -51,7 +56,7 @@ func (s *searchPath) rootAt(dir string) *root {
 // at one in the interpreter's own directories, and goes on past a part of a namespace package.
 func (s *searchPath) find(module string, interpreters []string) (roots []*root) {
 	for i, r := range slices.Concat(s.first, s.last) {
-		if len(r.unclaimed[module]) == 0 || slices.Contains(roots, r) {
+		if r.dropped || len(r.unclaimed[module]) == 0 || slices.Contains(roots, r) {
 			continue
 		}
 		if i >= len(s.first) && isInAny(interpreters, module) {

@@ -18,7 +18,8 @@ func isSecret(base string, own bool) bool {
 		".pypirc", "pip.conf", "pip.ini", ".pip", "uv.toml", "poetry.toml", ".pydistutils.cfg", "distutils.cfg",
 		".condarc", "condarc", "condarc.d", ".mambarc", "mambarc", "conda-meta", "direct_url.json":
 		return true
-	case "auth.toml", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".flaskenv", ".secrets":
+	case "auth.toml", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".flaskenv", ".secrets",
+		".databrickscfg", ".s3cfg", ".boto", ".my.cnf", ".dockercfg":
 		return own
 	}
 	return strings.HasPrefix(base, ".env.") || own && (strings.HasPrefix(base, ".env-") || strings.HasPrefix(base, ".env_") ||

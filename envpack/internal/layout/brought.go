@@ -1,0 +1,60 @@
+package layout
+
+import (
+	"archive/zip"
+	"os"
+	"path"
+	"strings"
+
+	"sparkship/envpack/internal/tree"
+)
+
+// Script is a job's main file, and what the job has Spark send. That keeps its meaning, so no copy of ours may shadow it.
+type Script struct {
+	Path string
+	// PyFiles are on the job's import path, and Beside in its working directory. They map a name there to a path on
+	// this host, or to "".
+	PyFiles, Beside map[string]string
+}
+
+// bringsModule reports whether the job has its own version of a module in dir.
+func (s Script) bringsModule(dir, module string) bool {
+	_, asFile := s.PyFiles[module+".py"]
+	_, asZip := s.PyFiles[module+".zip"]
+	_, asArchive := s.Beside[module]
+	source := path.Join(dir, module+".py")
+	other, beside := s.Beside[module+".py"]
+	if asFile || asZip || beside && resolved(other) != resolved(source) || asArchive && !exists(source) {
+		return true
+	}
+	for _, file := range s.PyFiles {
+		if zipHolds(file, module) {
+			return true
+		}
+	}
+	return false
+}
+
+func zipHolds(file, module string) bool {
+	archive, err := zip.OpenReader(file)
+	if err != nil {
+		return false
+	}
+	defer archive.Close()
+	for _, member := range archive.File {
+		if member.Name == module+".py" || member.Name == module+"/__init__.py" {
+			return true
+		}
+	}
+	return false
+}
+
+// bringsEntry reports whether an entry of sys.path leads into something that the job has in its working directory.
+func (s Script) bringsEntry(entry string) bool {
+	workingDir, _ := os.Getwd()
+	below, inWorkingDir := tree.Below(resolved(workingDir), entry)
+	top, _, _ := strings.Cut(below, "/")
+	_, beside := s.Beside[top]
+	_, isPyFile := s.PyFiles[path.Base(entry)]
+	return inWorkingDir && beside || isPyFile
+}
