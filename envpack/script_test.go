@@ -200,11 +200,14 @@ def others(day): return HERE / "job.log", HERE / f"{day}.csv", HERE / f"output/{
 	wantNotices(t, bundle, "model.bin`, which a module names, as it is over", "secrets.ini`, which a module names, as it looks like",
 		"/.env`", "such as `output/monday.csv`")
 
-	t.Log("a project sends only its packages, and says what stays")
+	t.Log("a project sends all its modules, and so fewer of the files that they name")
+	write(root, ".git/HEAD", "", ".gitignore", "templates\nmodel.bin\n.env\nsecrets.ini", "pyproject.toml", private, "data/all.csv", "",
+		"ingest.py", "paths = 'data/all.csv', 'pyproject.toml'")
 	w.setenv("PYTHONPATH=" + root)
-	bundle = w.scanJob(root + "/job.py")
-	wantFiles(t, bundle.Code, ".sparkship/format", "path/1/base.py", "path/1/etl/__init__.py", "path/1/job.py", "path/1/rates.py")
-	wantNotices(t, bundle, "outside the packages of `"+root+"`, such as `.env`")
+	bundle = w.wantSameImports(root+"/job.py", "0.2 select debug")
+	wantFiles(t, bundle.Code, ".sparkship/format", "path/1/app.ini", "path/1/base.py", "path/1/conf/level.txt", "path/1/etl/__init__.py",
+		"path/1/ingest.py", "path/1/job.py", "path/1/rates.py", "path/1/reports/daily.sql")
+	wantNotices(t, bundle, "outside the packages of `"+root+"`")
 }
 
 func TestADroppedDirectoryAndAZip(t *testing.T) {

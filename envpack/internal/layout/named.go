@@ -15,7 +15,7 @@ import (
 const maxNamedFile = 16 << 20
 
 // addNamedFiles deals with the files outside any package that modules open by way of `__file__`. Many readers take a
-// missing file for an empty one, so each either travels or gets a notice. A project only ever sends its packages.
+// missing file for an empty one, so each either travels or gets a notice.
 func (p *planner) addNamedFiles(ctx context.Context) error {
 	roots, err := p.importRoots(ctx)
 	if err != nil {
@@ -27,11 +27,10 @@ func (p *planner) addNamedFiles(ctx context.Context) error {
 		}
 		parts, unsure := root.named("")
 		parts, unsure = p.filesLeft(root, parts), p.filesLeft(root, unsure)
-		if !root.ofScript {
-			parts, unsure = nil, append(parts, unsure...)
-		}
 		for _, part := range parts {
-			if err := p.addNamedFile(ctx, path.Join(root.dir, part), path.Join(root.name, part)); err != nil {
+			if p.isNoModulesData(root, part) {
+				unsure = append(unsure, part)
+			} else if err := p.addNamedFile(ctx, path.Join(root.dir, part), path.Join(root.name, part)); err != nil {
 				return err
 			}
 		}
@@ -53,6 +52,16 @@ func (p *planner) filesLeft(root *importRoot, parts []string) []string {
 		info, err := os.Stat(source)
 		return err != nil || !info.Mode().IsRegular()
 	})
+}
+
+// isNoModulesData knows the installers' files, whose URLs may hold tokens. A project sends modules that the job may never
+// import, so the data and the git-ignored files that they name stay too.
+func (p *planner) isNoModulesData(root *importRoot, part string) bool {
+	top, _, _ := strings.Cut(part, "/")
+	base := path.Base(part)
+	return slices.Contains([]string{"pyproject.toml", "setup.cfg", "tox.ini", "Pipfile", "environment.yml", "environment.yaml"}, base) ||
+		strings.HasPrefix(part, "requirements") || strings.HasPrefix(base, "pylock.") || path.Ext(base) == ".lock" ||
+		!root.ofScript && (slices.Contains(dataPlaces, top) || p.git.Ignore(path.Join(root.dir, part), false))
 }
 
 func (p *planner) addNamedFile(ctx context.Context, source, name string) error {
