@@ -248,3 +248,14 @@ func TestWhatTheJobBringsIsNotShadowed(t *testing.T) {
 	}
 	wantFiles(t, w.scan().Code, ".sparkship/format", "script/1/models.py", "script/1/same.py")
 }
+
+func TestAnImportCountsFromWhenItRuns(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	write(w.site, "lazy.py", "at = 'site'", "unreached.py", "at = 'site'", "eager.py", "at = 'site'")
+	root := write(w.dir+"/repo", "src/lazy.py", "at = 'src'", "src/unreached.py", "at = 'src'", "src/eager.py", "at = 'src'",
+		"tools/__init__.py", "import eager\ndef later():\n  import lazy", "tools/other.py", "import unreached", "job.py", `import sys, tools
+sys.path.insert(0, sys.path[0] + "/src")
+import lazy, unreached, eager; print(lazy.at, unreached.at, eager.at)`)
+	w.wantSameImports(root+"/job.py", "src src site")
+}

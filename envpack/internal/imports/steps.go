@@ -18,6 +18,8 @@ var stepsProgram string
 // A Step imports a module, adds a directory to sys.path, or drops one.
 type Step struct {
 	Module, Dir, Dropped string
+	// Late marks an import that need not run as the module loads.
+	Late bool
 	// At is Dir's index in sys.path, unless Last puts it behind the interpreter's own entries.
 	At   int
 	Last bool
@@ -46,11 +48,21 @@ func (r Reader) Steps(ctx context.Context, module string) (steps []Step, err err
 		if steps, err = r.rehearse(ctx, module); err != nil {
 			return nil, fmt.Errorf("reading how `%s` changes sys.path: %w", module, err)
 		}
+	} else {
+		for line := range strings.Lines(strings.TrimPrefix(source, "\ufeff")) {
+			if strings.HasPrefix(line, "import ") || strings.HasPrefix(line, "from ") {
+				steps = append(steps, importSteps(line, false)...)
+			}
+		}
 	}
+	return append(steps, importSteps(source, true)...), nil
+}
+
+func importSteps(source string, late bool) (steps []Step) {
 	for _, name := range Modules(source) {
-		steps = append(steps, Step{Module: name})
+		steps = append(steps, Step{Module: name, Late: late})
 	}
-	return steps, nil
+	return steps
 }
 
 func (r Reader) rehearse(ctx context.Context, module string) ([]Step, error) {

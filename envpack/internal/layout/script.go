@@ -21,9 +21,12 @@ type follower struct {
 	*planner
 	reader imports.Reader
 	search searchPath
-	// settled holds the modules that have been found, and missing those that a later addition to the path may supply.
+	// settled holds the modules that have been found, and loaded those imported since the path last grew.
 	settled map[string]bool
-	missing []string
+	loaded  []string
+	// late holds the imports that may run once the path is complete, of which the first lateDone have been followed.
+	late     []string
+	lateDone int
 }
 
 func (p *planner) addScriptModules(ctx context.Context) error {
@@ -40,9 +43,9 @@ func (p *planner) addScriptModules(ctx context.Context) error {
 	if err := f.load(ctx, script); err != nil {
 		return err
 	}
-	// An import inside a function may run after the path has grown.
-	for _, module := range f.missing {
-		if err := f.follow(ctx, module); err != nil {
+	for f.lateDone < len(f.late) {
+		f.lateDone++
+		if err := f.follow(ctx, f.late[f.lateDone-1]); err != nil {
 			return err
 		}
 	}
@@ -72,7 +75,10 @@ func (f *follower) load(ctx context.Context, source string) error {
 		case step.UnknownLine != 0:
 			f.Config.Notice("cannot tell what line %d of `%s` adds to `sys.path`; it travels only if it is also on PYTHONPATH",
 				step.UnknownLine, source)
+		case step.Late:
+			f.late = append(f.late, step.Module)
 		default:
+			f.loaded = append(f.loaded, step.Module)
 			err = f.follow(ctx, step.Module)
 		}
 		if err != nil {
@@ -86,10 +92,11 @@ func (f *follower) extendSearch(ctx context.Context, step imports.Step) error {
 	if f.Script.bringsEntry(step.Dir) {
 		return nil
 	}
-	for _, module := range f.missing {
+	for _, module := range f.loaded {
 		// What has been imported already stays as it is.
 		f.settled[module] = f.settled[module] || isInAny(f.Python.Path, module)
 	}
+	f.loaded, f.lateDone = nil, 0
 	added := f.search.add(step)
 	switch stat, _ := statcache.Of(added.dir); {
 	case stat.IsRegular() && added.name == "" && !isSparks(path.Base(added.dir)):
@@ -110,7 +117,6 @@ func (f *follower) follow(ctx context.Context, module string) error {
 	}
 	roots := f.search.find(module, f.Python.Path)
 	if len(roots) == 0 {
-		f.missing = append(f.missing, module)
 		return nil
 	}
 	f.settled[module] = isRegularModule(roots[len(roots)-1].dir, module)
@@ -169,7 +175,7 @@ func (p *planner) isImportable(dir, part string) bool {
 	return len(p.placed[dir]) > 0
 }
 
-// followPackage follows the imports of a package's modules. Any of them may never run, so their changes to sys.path do not count.
+// followPackage queues the imports of a package's modules. Any of them may never run, so their changes to sys.path do not count.
 func (f *follower) followPackage(ctx context.Context, name string) error {
 	sources, err := f.ownModules(ctx, name)
 	if err != nil {
@@ -183,11 +189,7 @@ func (f *follower) followPackage(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		for module := range strings.FieldsSeq(modules) {
-			if err := f.follow(ctx, module); err != nil {
-				return err
-			}
-		}
+		f.late = append(f.late, strings.Fields(modules)...)
 	}
 	return nil
 }
