@@ -99,8 +99,8 @@ func isCommandLine(words []string) bool {
 // checkMisspeltCommand refuses a first word that is nearly a command, and that Spark could only take for a missing jar.
 func checkMisspeltCommand(word string) error {
 	const likelySlip = 3
-	nearest := slices.MinFunc(commandNames, func(a, b string) int { return settings.Distance(word, a) - settings.Distance(word, b) })
-	if _, err := os.Stat(word); err == nil || strings.ContainsAny(word, "-./:") || settings.Distance(word, nearest) > likelySlip {
+	nearest, edits := settings.Nearest(word, commandNames)
+	if _, err := os.Stat(word); err == nil || strings.ContainsAny(word, "-./:") || edits > likelySlip {
 		return nil
 	}
 	return console.Problemf("did you mean `sparkship "+nearest+"`? `sparkship help` lists them all", "unknown command `%s`", word)
@@ -123,10 +123,12 @@ func asCommandFlags(words []string) []string {
 func usageError(command *cli.Context, err error, _ bool) error {
 	name := command.Command.Name
 	if flag, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
-		nearest := "--" + slices.MinFunc(command.Command.Flags, func(a, b cli.Flag) int {
-			return settings.Distance(flag, a.Names()[0]) - settings.Distance(flag, b.Names()[0])
-		}).Names()[0]
-		return console.Problemf("did you mean `"+nearest+"`? `sparkship help "+name+"` lists them all", "`%s` has no option `--%s`", name, flag)
+		var names []string
+		for _, known := range command.Command.Flags {
+			names = append(names, known.Names()[0])
+		}
+		nearest, _ := settings.Nearest(flag, names)
+		return console.Problemf("did you mean `--"+nearest+"`? `sparkship help "+name+"` lists them all", "`%s` has no option `--%s`", name, flag)
 	}
 	return console.Problemf("see `sparkship help "+name+"`", "%w", err)
 }

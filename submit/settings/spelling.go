@@ -60,7 +60,7 @@ func (l Layers) CheckVariables() error {
 			continue
 		}
 		name = strings.ReplaceAll(name, "_", "-")
-		if d, _ := Find(nearest(name)); d.Variable() != variable && Distance(name, d.Name) <= 2 {
+		if d, _ := Find(nearest(name)); d.Variable() != variable && distance(name, d.Name) <= 2 {
 			return console.Problemf("did you mean "+d.Variable()+"?", "unknown variable %s", variable)
 		}
 	}
@@ -84,11 +84,21 @@ func (l Layers) CheckConf() (warning, err error) {
 	return warning, nil
 }
 
-func nearest(name string) string {
-	return slices.MinFunc(Definitions, func(a, b Definition) int { return Distance(name, a.Name) - Distance(name, b.Name) }).Name
+func nearest(typed string) string {
+	var names []string
+	for _, d := range Definitions {
+		names = append(names, d.Name)
+	}
+	name, _ := Nearest(typed, names)
+	return name
 }
 
-// Distance counts the letters to add and remove to turn what was typed into a name.
-func Distance(typed, name string) int {
+// Nearest returns the name that is most like what was typed, and how many letters must be added and removed to make it.
+func Nearest(typed string, names []string) (name string, edits int) {
+	name = slices.MinFunc(names, func(a, b string) int { return distance(typed, a) - distance(typed, b) })
+	return name, distance(typed, name)
+}
+
+func distance(typed, name string) int {
 	return smetrics.WagnerFischer(strings.ToLower(typed), name, 1, 1, 2)
 }
