@@ -17,36 +17,29 @@ type Script struct {
 	PyFiles, Beside map[string]string
 }
 
-// bringsModule reports whether the job has its own version of a module in dir.
-func (s Script) bringsModule(dir, module string) bool {
+// bringsModule reports whether the job has its own version of a module in dir. zipped gives zipMembers.
+func (s Script) bringsModule(dir, module string, zipped func() map[string]bool) bool {
 	_, asFile := s.PyFiles[module+".py"]
 	_, asZip := s.PyFiles[module+".zip"]
 	_, asArchive := s.Beside[module]
 	source := path.Join(dir, module+".py")
 	other, beside := s.Beside[module+".py"]
-	if asFile || asZip || beside && resolved(other) != resolved(source) || asArchive && !exists(source) {
-		return true
-	}
-	for _, file := range s.PyFiles {
-		if zipHolds(file, module) {
-			return true
-		}
-	}
-	return false
+	return asFile || asZip || beside && resolved(other) != resolved(source) || asArchive && !exists(source) ||
+		zipped()[module+".py"] || zipped()[module+"/__init__.py"]
 }
 
-func zipHolds(file, module string) bool {
-	archive, err := zip.OpenReader(file)
-	if err != nil {
-		return false
-	}
-	defer archive.Close()
-	for _, member := range archive.File {
-		if member.Name == module+".py" || member.Name == module+"/__init__.py" {
-			return true
+// zipMembers returns the names inside those of PyFiles that are zips on this host.
+func (s Script) zipMembers() map[string]bool {
+	members := map[string]bool{}
+	for _, file := range s.PyFiles {
+		if archive, err := zip.OpenReader(file); err == nil {
+			for _, member := range archive.File {
+				members[member.Name] = true
+			}
+			_ = archive.Close()
 		}
 	}
-	return false
+	return members
 }
 
 // bringsEntry reports whether an entry of sys.path leads into something that the job has in its working directory.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"sparkship/envpack/internal/environ"
 	"sparkship/envpack/internal/imports"
@@ -21,6 +22,7 @@ type follower struct {
 	*planner
 	reader imports.Reader
 	search searchPath
+	zipped func() map[string]bool
 	// settled holds the modules that have been found, and loaded those imported since the path last grew.
 	settled map[string]bool
 	loaded  []string
@@ -34,7 +36,7 @@ func (p *planner) addScriptModules(ctx context.Context) error {
 		return nil
 	}
 	script := resolved(p.Script.Path)
-	f := &follower{planner: p, settled: map[string]bool{}, reader: imports.Reader{
+	f := &follower{planner: p, settled: map[string]bool{}, zipped: sync.OnceValue(p.Script.zipMembers), reader: imports.Reader{
 		Python: p.Python.Executable, Environ: probe.Environ(p.Environ), Script: script, CacheDir: path.Join(p.CacheDir, "imports"),
 	}}
 	for at, dir := range append([]string{path.Dir(script)}, p.pythonPathDirs()...) {
@@ -130,7 +132,7 @@ func (f *follower) follow(ctx context.Context, module string) error {
 
 func (f *follower) take(ctx context.Context, r *root, module string) error {
 	entries := r.claim(module)
-	if f.Script.bringsModule(r.dir, module) {
+	if travelsWhole := len(f.placed[r.dir]) > 0; travelsWhole || f.Script.bringsModule(r.dir, module, f.zipped) {
 		entries = nil
 	}
 	parts, err := f.importables(r.dir, entries)
@@ -156,10 +158,10 @@ func (f *follower) take(ctx context.Context, r *root, module string) error {
 			return err
 		}
 	}
-	if len(parts) == 0 {
-		return nil
+	if name := path.Join(r.name, module); len(parts) > 0 && f.Code.Get(name) != nil {
+		return f.followPackage(ctx, name)
 	}
-	return f.followPackage(ctx, path.Join(r.name, module))
+	return nil
 }
 
 // isImportable reports whether a node can import part already, under the same name.
@@ -172,7 +174,7 @@ func (p *planner) isImportable(dir, part string) bool {
 			return true
 		}
 	}
-	return len(p.placed[dir]) > 0
+	return false
 }
 
 // followPackage queues the imports of a package's modules. Any of them may never run, so their changes to sys.path do not count.
