@@ -6,8 +6,9 @@ export CGO_ENABLED = 0
 # The tag leaves out a Markdown library, whose start-up every job would pay for.
 BUILD = go build -trimpath -tags urfave_cli_no_docs -ldflags '-s -w -X sparkship/submit.commit=$(COMMIT)'
 DIST ?= dist
+TIMEOUT ?= 40m
 
-.PHONY: build install dist demo test lint bench clean
+.PHONY: build install dist demo test test-all lint bench clean
 
 build:
 	@e2e/tools need go
@@ -26,7 +27,10 @@ demo: build
 
 test:
 	@e2e/tools need go java mvn micromamba cc git readelf /usr/bin/python3
-	go test -count=1 -timeout 40m ./...
+	go test -count=1 -timeout $(TIMEOUT) ./...
+
+test-all:
+	E2E_EXHAUSTIVE=1 $(MAKE) test TIMEOUT=3h
 
 lint:
 	.ci/lint

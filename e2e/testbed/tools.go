@@ -2,6 +2,7 @@
 package testbed
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -20,6 +21,15 @@ func Slow(t testing.TB) {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("needs real tools or servers")
+	}
+}
+
+// Exhaustive leaves a test to `make test-all`, for what would not fit in CI's time.
+func Exhaustive(t testing.TB) {
+	t.Helper()
+	Slow(t)
+	if os.Getenv("E2E_EXHAUSTIVE") == "" {
+		t.Skip("runs under `make test-all`, or with E2E_EXHAUSTIVE=1")
 	}
 }
 
