@@ -11,14 +11,15 @@ import (
 	"slices"
 	"strings"
 
-	"sparkship/envpack/internal/statcache"
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/digest"
+	"sparkship/internal/statcache"
 )
 
-// Changes says how a bundle differs from the one last remembered.
+// Changes says how an image differs from the one last remembered.
 type Changes struct {
 	// Previous is the environment archive's digest at that time.
-	Previous Digest
+	Previous digest.Digest
 	// Packages holds lines such as "numpy 1.26.4 -> 2.0.0", "six 1.17.0 added" and "six 1.17.0 removed".
 	// Files names what was added, removed or changed, in either archive.
 	Packages, Files []string
@@ -29,39 +30,39 @@ type memory struct{ Packages, Files map[string]string }
 
 const memoryFormat = "sparkship bundle 1 "
 
-func (b *Bundle) memoryPath() string {
-	return statcache.Path(b.options.cache("submitted"), b.source.Prefix)
+func (im *Image) memoryPath() string {
+	return im.request.Host.ScanCache("submitted").File(im.Env.Prefix)
 }
 
-func (b *Bundle) memoryHeader() string {
-	var code Digest
-	if b.Code != nil {
-		code = b.Code.digest
+func (im *Image) memoryHeader() string {
+	var code digest.Digest
+	if a := im.Archive(Code); a != nil {
+		code = a.Digest
 	}
-	return fmt.Sprintf("%s%s %s\n", memoryFormat, b.Env.digest, code)
+	return fmt.Sprintf("%s%s %s\n", memoryFormat, im.Digest(), code)
 }
 
-func (b *Bundle) memory() memory {
-	m := memory{map[string]string{}, manifest(b.allEntries())}
-	for _, found := range b.distributions() {
+func (im *Image) memory() memory {
+	m := memory{map[string]string{}, manifest(im.allEntries())}
+	for _, found := range im.distributions() {
 		m.Packages[found.Name] = found.Version
 	}
 	return m
 }
 
-// Remember records the bundle for Changes. It is nearly free when nothing has changed.
-func (b *Bundle) Remember() error {
-	header := b.memoryHeader()
-	if file, err := os.Open(b.memoryPath()); err == nil {
+// Remember records the image for Changes. It is nearly free when nothing has changed.
+func (im *Image) Remember() error {
+	header := im.memoryHeader()
+	if file, err := os.Open(im.memoryPath()); err == nil {
 		defer file.Close()
 		if kept, _ := io.ReadAll(io.LimitReader(file, int64(len(header)))); string(kept) == header {
 			return nil
 		}
 	}
-	body, err := json.Marshal(b.memory())
+	body, err := json.Marshal(im.memory())
 	if err == nil {
-		statcache.Trim(filepath.Dir(b.memoryPath()))
-		err = statcache.WriteFile(b.memoryPath(), []byte(header), body)
+		statcache.Trim(filepath.Dir(im.memoryPath()))
+		err = statcache.WriteFile(im.memoryPath(), []byte(header), body)
 	}
 	if err != nil {
 		return fmt.Errorf("remembering the environment: %w", err)
@@ -69,12 +70,12 @@ func (b *Bundle) Remember() error {
 	return nil
 }
 
-// Changes compares the bundle with the last one remembered for this environment. It reports false if they are the
+// Changes compares the image with the last one remembered for this environment. It reports false if they are the
 // same, or if there is none.
-func (b *Bundle) Changes() (changes Changes, changed bool) {
-	kept, _ := os.ReadFile(b.memoryPath())
+func (im *Image) Changes() (changes Changes, changed bool) {
+	kept, _ := os.ReadFile(im.memoryPath())
 	header, body, _ := strings.Cut(string(kept), "\n")
-	if header+"\n" == b.memoryHeader() {
+	if header+"\n" == im.memoryHeader() {
 		return Changes{}, false
 	}
 	digests, ours := strings.CutPrefix(header, memoryFormat)
@@ -83,7 +84,7 @@ func (b *Bundle) Changes() (changes Changes, changed bool) {
 	if !ours || copy(changes.Previous[:], previous) != len(changes.Previous) || json.Unmarshal([]byte(body), &was) != nil {
 		return Changes{}, false
 	}
-	now := b.memory()
+	now := im.memory()
 	for _, name := range differing(was.Packages, now.Packages) {
 		switch before, after := was.Packages[name], now.Packages[name]; {
 		case before == "":

@@ -5,8 +5,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"sparkship/envpack"
 )
 
 func TestDataTravelsWhole(t *testing.T) {
@@ -24,12 +22,12 @@ func TestDataTravelsWhole(t *testing.T) {
 	}
 	want["outside/table"] = "outside"
 	w.options.Exclude = []string{"*.tmp"}
-	if diff := cmp.Diff(want, contents(t, must(envpack.ScanDir(t.Context(), data, w.options)))); diff != "" {
+	if diff := cmp.Diff(want, contents(t, must(w.scanData(data)).Archives[0])); diff != "" {
 		t.Error(diff)
 	}
 
-	for path, cause := range map[string]string{w.dir + "/home": "home directory", data + "/model.env": "not a directory", data + "/none": "no such file"} {
-		_, err := envpack.ScanDir(t.Context(), path, w.options)
+	for path, cause := range map[string]string{w.dir + "/home": "home directory", data + "/model.env": "neither a directory", data + "/none": "no such file"} {
+		_, err := w.scanData(path)
 		wantRefusal(t, err, cause)
 	}
 }

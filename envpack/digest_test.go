@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"sparkship/envpack"
+	"sparkship/internal/digest"
 )
 
 // disguise edits a file and keeps its mtime.
@@ -37,7 +38,7 @@ func TestTheDigestDependsOnlyOnContent(t *testing.T) {
 		t.Error("imports, times or a umask changed the digest")
 	}
 
-	seen := map[envpack.Digest]bool{want: true}
+	seen := map[digest.Digest]bool{want: true}
 	for _, step := range []struct {
 		name   string
 		change func()
@@ -64,7 +65,6 @@ func TestAWarmScanStartsNoPythonAndMissesNoChange(t *testing.T) {
 	w := newWorkspace(t)
 	starts, late := w.prefix+".started", w.dir+"/late"
 	write(w.site, "module.py", "value = 1", "count.pth", late+"\nimport sys; open(sys.prefix + '.started', 'a').close()\n")
-	settle()
 	first := w.digest()
 	check(os.Remove(starts))
 	if again := w.digest(); again != first {
@@ -80,11 +80,11 @@ func TestAWarmScanStartsNoPythonAndMissesNoChange(t *testing.T) {
 		t.Error("an edit that kept the size and the mtime was missed")
 	}
 	write(late, "appeared.py", "")
-	if w.scan().Code == nil {
+	if w.scan().Archive(envpack.Code) == nil {
 		t.Error("a directory that a .pth file names appeared, and was missed")
 	}
 	check(os.RemoveAll(late))
-	for _, file := range must(filepath.Glob(w.options.CacheDir + "/scan/*/*")) {
+	for _, file := range must(filepath.Glob(w.options.Host.CacheDir + "/scan/*/*")) {
 		check(os.Truncate(file, must(os.Stat(file)).Size()/2))
 	}
 	if w.digest() != second {
@@ -126,8 +126,8 @@ func TestTheBytesDoNotDependOnTheWorkers(t *testing.T) {
 	w := workspaceFor(t, "")
 	data := write(w.dir+"/data", "large", strings.Repeat("several blocks of text\n", 200_000))
 	var archives [][]byte
-	for _, w.options.Workers = range []int{1, 4} {
-		archives = append(archives, archiveOf(t, must(envpack.ScanDir(t.Context(), data, w.options))))
+	for _, w.options.Host.Workers = range []int{1, 4} {
+		archives = append(archives, archiveOf(t, must(w.scanData(data)).Archives[0]))
 	}
 	if !bytes.Equal(archives[0], archives[1]) {
 		t.Error("the archives differ")
@@ -149,7 +149,7 @@ func TestChanges(t *testing.T) {
 	check(os.Rename(w.site+"/lib-1.dist-info", w.site+"/lib-2.dist-info"))
 	write(w.site, "lib.py", "2")
 	changes, changed := w.scan().Changes()
-	if !changed || changes.Previous != first.Env.Digest() || !slices.Equal(changes.Packages, []string{"lib 1 -> 2"}) ||
+	if !changed || changes.Previous != first.Archive(envpack.Environment).Digest || !slices.Equal(changes.Packages, []string{"lib 1 -> 2"}) ||
 		!slices.Contains(changes.Files, strings.TrimPrefix(w.site, w.prefix+"/")+"/lib.py") {
 		t.Errorf("got %+v, %t", changes, changed)
 	}

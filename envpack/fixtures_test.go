@@ -15,6 +15,12 @@ import (
 
 	"sparkship/e2e/testbed"
 	"sparkship/envpack"
+	"sparkship/envpack/find"
+	"sparkship/envpack/host"
+	"sparkship/internal/clock"
+	"sparkship/internal/digest"
+	"sparkship/submit/advice"
+	"sparkship/submit/spark"
 )
 
 const systemPython = "/usr/bin/python3"
@@ -109,7 +115,7 @@ func condaCopy(t *testing.T) string {
 type workspace struct {
 	*testing.T
 	dir, prefix, site string
-	options           envpack.Options
+	options           envpack.Request
 }
 
 func newWorkspace(t *testing.T, venvFlags ...string) *workspace {
@@ -125,28 +131,32 @@ func newWorkspace(t *testing.T, venvFlags ...string) *workspace {
 func workspaceFor(t *testing.T, prefix string) *workspace {
 	dir := must(filepath.EvalSymlinks(t.TempDir()))
 	check(os.Mkdir(dir+"/home", 0o755))
-	return &workspace{T: t, dir: dir, prefix: prefix, options: envpack.Options{CacheDir: dir + "/cache", Environ: []string{"HOME=" + dir + "/home"}}}
+	return &workspace{T: t, dir: dir, prefix: prefix, options: envpack.Request{Host: host.Host{
+		Dir: dir, CacheDir: dir + "/cache", Environ: []string{"HOME=" + dir + "/home"}, Framework: spark.Framework(""),
+		Clock: clock.Ahead(time.Minute), // The caches then trust a file that has only just been written.
+	}}}
 }
 
-// settle waits until the caches trust the files that exist now.
-func settle() { time.Sleep(2100 * time.Millisecond) }
-
-func (w *workspace) digest() envpack.Digest {
+func (w *workspace) digest() digest.Digest {
 	w.Helper()
-	return w.scan().Merged().Digest()
+	return w.scan().Merged().Digest
 }
 
-func (w *workspace) setenv(pairs ...string) { w.options.Environ = append(w.options.Environ, pairs...) }
+func (w *workspace) setenv(pairs ...string) {
+	w.options.Host.Environ = append(w.options.Host.Environ, pairs...)
+}
 
-func (w *workspace) tryScan() (*envpack.Bundle, error) {
-	env, err := envpack.Open(w.prefix)
+func (w *workspace) tryScan() (*envpack.Image, error) {
+	env, err := find.Open(w.prefix)
 	if err != nil {
 		return nil, err
 	}
-	return envpack.Scan(w.Context(), env, w.options)
+	request := w.options
+	request.Source.Env = &env
+	return envpack.Scan(w.Context(), request)
 }
 
-func (w *workspace) scan() *envpack.Bundle {
+func (w *workspace) scan() *envpack.Image {
 	w.Helper()
 	bundle, err := w.tryScan()
 	if err != nil {
@@ -158,12 +168,12 @@ func (w *workspace) scan() *envpack.Bundle {
 // python runs a program in the environment where it is.
 func (w *workspace) python(program string) string {
 	w.Helper()
-	return run(w.T, w.options.Environ, w.prefix+"/bin/python", "-c", program)
+	return run(w.T, w.options.Host.Environ, w.prefix+"/bin/python", "-c", program)
 }
 
 func (w *workspace) uvInstall(args ...string) {
 	w.Helper()
-	run(w.T, w.options.Environ, append([]string{
+	run(w.T, w.options.Host.Environ, append([]string{
 		testbed.Tool(w.T, "installers") + "/bin/uv", "pip", "install", "--python", w.prefix + "/bin/python",
 		"--no-config", "--no-index", "--quiet", "--find-links", wheels(w.T),
 	}, args...)...)
@@ -172,8 +182,7 @@ func (w *workspace) uvInstall(args ...string) {
 // wantRefusal checks that an error names its cause and carries a fix.
 func wantRefusal(t *testing.T, err error, causes ...string) {
 	t.Helper()
-	var hinted interface{ Hint() string }
-	if !errors.As(err, &hinted) || hinted.Hint() == "" {
+	if advice.For(err) == "" {
 		t.Fatalf("want an error with a hint, got: %v", err)
 	}
 	for _, cause := range causes {
@@ -184,10 +193,16 @@ func wantRefusal(t *testing.T, err error, causes ...string) {
 }
 
 // wantNotices wants one notice for each text, and no other.
-func wantNotices(t *testing.T, bundle *envpack.Bundle, texts ...string) {
+func wantNotices(t *testing.T, bundle *envpack.Image, texts ...string) {
 	t.Helper()
-	all := strings.Join(bundle.Notices, "\n")
+	all := fmt.Sprint(errors.Join(bundle.Notices...))
 	if len(bundle.Notices) != len(texts) || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(all, text) }) {
 		t.Errorf("want notices with %q, got:\n%s", texts, all)
 	}
+}
+
+func (w *workspace) scanData(path string) (*envpack.Image, error) {
+	request := w.options
+	request.Data = []envpack.Data{{Path: path, Alias: "data"}}
+	return envpack.Scan(w.Context(), request)
 }

@@ -2,6 +2,7 @@ package envpack_test
 
 import (
 	"archive/zip"
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"os"
@@ -65,7 +66,7 @@ func TestEditablesOfEveryBackend(t *testing.T) {
 		write(module, "", "value = 2\n")
 	}
 	after := w.scan()
-	if after.Env.Digest() != before.Env.Digest() || after.Code.Digest() == before.Code.Digest() {
+	if after.Archive(envpack.Environment).Digest != before.Archive(envpack.Environment).Digest || after.Archive(envpack.Code).Digest == before.Archive(envpack.Code).Digest {
 		t.Error("an edit must change the code archive, and only that")
 	}
 	node := ship(t, after)
@@ -142,19 +143,19 @@ func TestPythonPathTakesOnlyImportableCode(t *testing.T) {
 	spark := write(w.dir+"/spark/python", "pyspark/__init__.py", "", "run-tests.py", "", "lib/pyspark.zip", "", "lib/py4j-0.10.9.7-src.zip", "")
 	home := write(w.dir+"/home", "diary.py", "", ".ssh/id_rsa", "")
 	target := write(w.dir+"/target", "dep/__init__.py", "", "dep-1.dist-info/RECORD", "dep/__init__.py,,\ndep-1.dist-info/RECORD,,\n")
-	without := w.scan().Env.Entries()
+	without := w.scan().Archive(envpack.Environment).Entries
 	w.setenv("PYTHONPATH=" + strings.Join([]string{"", spark, spark + "/lib/pyspark.zip", spark + "/lib/py4j-0.10.9.7-src.zip", home, w.dir, "/", repository}, ":"))
 
 	bundle := w.scan()
-	wantFiles(t, bundle.Code, ".sparkship/format", "path/1/pkg/__init__.py", "path/1/pkg/table.csv", "path/1/space/inner/module.py", "path/1/tool.py")
-	if bundle.Env.Entries() != without || !slices.Equal(bundle.ShippedPaths, []string{repository}) {
-		t.Errorf("the environment went from %d entries to %d, and these paths travel: %q", without, bundle.Env.Entries(), bundle.ShippedPaths)
+	wantFiles(t, bundle.Archive(envpack.Code), ".sparkship/format", "path/1/pkg/__init__.py", "path/1/pkg/table.csv", "path/1/space/inner/module.py", "path/1/tool.py")
+	if _, told := bundle.JobVariable(nil); string(must(base64.StdEncoding.DecodeString(told))) != "P"+repository || bundle.Archives[0].Entries != without {
+		t.Errorf("the environment went from %d entries to %d, and the hook is told %s", without, bundle.Archives[0].Entries, told)
 	}
 	w.options.Exclude = []string{"*.csv", "space/inner", repository + "/tool.py"}
-	wantFiles(t, w.scan().Code, ".sparkship/format", "path/1/pkg/__init__.py")
+	wantFiles(t, w.scan().Archive(envpack.Code), ".sparkship/format", "path/1/pkg/__init__.py")
 
 	w.setenv("PYTHONPATH=" + target)
-	if bundle = w.scan(); bundle.Code != nil || !slices.ContainsFunc(bundle.Packages(), func(p envpack.Package) bool { return p.Name == "dep" }) {
+	if bundle = w.scan(); bundle.Archive(envpack.Code) != nil || !slices.ContainsFunc(bundle.Packages(), func(p envpack.Package) bool { return p.Name == "dep" }) {
 		t.Error("what `pip install --target` installed belongs in the environment archive")
 	}
 }
@@ -170,7 +171,7 @@ func TestKeysAmongTheCodeStayBehind(t *testing.T) {
 		"pkg/__init__.py", "", "pkg/model.bin", "", "pkg/signing", key, "pkg/account.json", fmt.Sprintf(`{"key": %q}`, key),
 		"pkg/README.md", "Keys begin with -----BEGIN PRIVATE KEY-----."))
 	bundle := w.scan()
-	wantFiles(t, bundle.Code, ".sparkship/format", "path/1/deploy/chart.yaml", "path/1/deploy/generated.py", "path/1/deploy/release.py",
+	wantFiles(t, bundle.Archive(envpack.Code), ".sparkship/format", "path/1/deploy/chart.yaml", "path/1/deploy/generated.py", "path/1/deploy/release.py",
 		"path/1/pkg/README.md", "path/1/pkg/__init__.py", "path/1/pkg/credentials.schema", "path/1/pkg/model.bin", "path/1/pkg/tokens.local.txt")
 	wantNotices(t, bundle, "project/deploy`", "pkg/signing`", "pkg/account.json`", "pkg/secrets.local.yaml`", "pkg/fernet.local.key`")
 }

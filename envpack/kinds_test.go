@@ -9,7 +9,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"sparkship/e2e/testbed"
-	"sparkship/envpack"
+	"sparkship/envpack/find"
 )
 
 // Each kind returns what a user would name as the environment, with the wheel `edge` installed.
@@ -97,8 +97,8 @@ func runsOnABareNode(w *workspace) *node {
 	node.want("reached", "import reached", name+"="+value)
 	write(node.root, "job.py", string(must(os.ReadFile("testdata/on_node.py"))))
 	version := run(w.T, nil, w.prefix+"/bin/python", "-Bc", "import sys; print('%d.%d.%d' % sys.version_info[:3])")
-	if got := node.run(nil, nodePython, "/job.py"); got != version || bundle.PythonVersion != version {
-		w.Errorf("the node runs Python %q and the bundle says %q, want %q", got, bundle.PythonVersion, version)
+	if got := node.run(nil, nodePython, "/job.py"); got != version || bundle.Python.Version != version {
+		w.Errorf("the node runs Python %q and the bundle says %q, want %q", got, bundle.Python.Version, version)
 	}
 	return node
 }
@@ -116,16 +116,16 @@ func TestAnUnpackedArchiveCanBePackedAgain(t *testing.T) {
 			first.setenv("PYTHONPATH=" + write(first.dir+"/project", "mine/__init__.py", "print('mine')"))
 			second := workspaceFor(t, unpack(t, first.scan().Merged(), first.dir+"/unpacked"))
 			if kind == "conda under a venv" {
-				if env := must(envpack.Open(second.prefix)); env.Kind != envpack.Conda {
+				if env := must(find.Open(second.prefix)); env.Kind != find.Conda {
 					t.Errorf("an unpacked conda environment is taken for a %s", env.Kind)
 				}
-				run(t, second.options.Environ, second.prefix+"/bin/python", "-m", "venv", "--without-pip", "--system-site-packages", second.dir+"/venv")
+				run(t, second.options.Host.Environ, second.prefix+"/bin/python", "-m", "venv", "--without-pip", "--system-site-packages", second.dir+"/venv")
 				second.prefix = second.dir + "/venv"
 				second.uvInstall("edge")
 			}
 			node := runsOnABareNode(second)
 			node.want("mine", "import mine")
-			if compiled := must(filepath.Glob(second.options.CacheDir + "/scan/bytecode/*")); len(compiled) > 100 {
+			if compiled := must(filepath.Glob(second.options.Host.CacheDir + "/scan/bytecode/*")); len(compiled) > 100 {
 				t.Errorf("%d modules were compiled again", len(compiled))
 			}
 			if kind != "virtualenv" {

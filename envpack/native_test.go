@@ -51,11 +51,11 @@ func TestLibrariesLoadHoweverThisHostFindsThem(t *testing.T) {
 import ctypes, importlib.util
 print(*(ctypes.CDLL(importlib.util.find_spec(name).origin).answer() for name in ["by_variable", "by_name", "by_origin", "in_code"]))`)
 	node.wantNowhere(private)
-	if arch := run(t, nil, "uname", "-m"); bundle.Arch != arch {
-		t.Errorf("the bundle is for %s, want %s", bundle.Arch, arch)
+	if arch := run(t, nil, "uname", "-m"); bundle.Python.Arch != arch {
+		t.Errorf("the bundle is for %s, want %s", bundle.Python.Arch, arch)
 	}
 	host("variable", "5")
-	if w.scan().Env.Digest() == bundle.Env.Digest() {
+	if w.scan().Archive(envpack.Environment).Digest == bundle.Archive(envpack.Environment).Digest {
 		t.Error("a changed library of this host keeps the digest")
 	}
 }
@@ -82,7 +82,7 @@ func TestTheBareNodeLacksWhatIsNotShipped(t *testing.T) {
 	t.Parallel()
 	w := workspaceFor(t, kinds["virtualenv"](t))
 	w.options.Exclude = []string{"libdeeper.so*"}
-	node := newNode(t, map[string]*envpack.Snapshot{envpack.EnvAlias: w.scan().Env})
+	node := newNode(t, map[string]*envpack.Archive{envpack.EnvAlias: w.scan().Archive(envpack.Environment)})
 	if _, stderr, err := node.try(nil, nodePython, "-c", "import edge_native"); err == nil || !strings.Contains(stderr, "libdeeper.so.1") {
 		t.Errorf("the extension loads without its library: %v\n%s", err, stderr)
 	}
@@ -93,7 +93,7 @@ func TestNodeGlibc(t *testing.T) {
 	// Its Tk takes this host's X11, if there is one, and that must not count.
 	w := workspaceFor(t, testbed.Tool(t, "python"))
 	w.options.NodeGlibc = "2.28"
-	floor := w.scan().Glibc
+	floor := w.scan().Python.Glibc
 	old := workspaceFor(t, oldestConda(t)) // Its `crypt` takes this host's libcrypt.
 	old.options.NodeGlibc, old.options.Exclude = "2.28", []string{"edge*"}
 	old.scan()
@@ -106,7 +106,7 @@ func TestNodeGlibc(t *testing.T) {
 	wantRefusal(t, err, "needs glibc 2.100", "have 2.28", needy)
 
 	w.options.NodeGlibc = "2.100"
-	if got := w.scan().Glibc; got != "2.100" || !strings.HasPrefix(floor, "2.") {
+	if got := w.scan().Python.Glibc; got != "2.100" || !strings.HasPrefix(floor, "2.") {
 		t.Errorf("the oldest glibc went from %q to %q", floor, got)
 	}
 	w.options.NodeGlibc = "rhel8"

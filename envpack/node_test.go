@@ -28,7 +28,7 @@ type node struct {
 
 const container = "/containers/one of them"
 
-func newNode(t *testing.T, archives map[string]*envpack.Snapshot) *node {
+func newNode(t *testing.T, archives map[string]*envpack.Archive) *node {
 	t.Helper()
 	n := &node{t, t.TempDir()}
 	for _, dir := range []string{"proc", "dev", "tmp", container} {
@@ -44,7 +44,7 @@ func newNode(t *testing.T, archives map[string]*envpack.Snapshot) *node {
 	}
 	run(t, nil, append([]string{"cp", "--parents", "--dereference", "--target-directory", n.root}, files...)...)
 	for alias, snapshot := range archives {
-		place := "/file cache/" + snapshot.Digest().String() + "/unpacked"
+		place := "/file cache/" + snapshot.Digest.String() + "/unpacked"
 		unpack(t, snapshot, n.root+place)
 		check(os.Symlink(place, filepath.Join(n.root, container, alias)))
 	}
@@ -52,14 +52,14 @@ func newNode(t *testing.T, archives map[string]*envpack.Snapshot) *node {
 }
 
 // ship does what a submit does on a miss.
-func ship(t *testing.T, bundle *envpack.Bundle) *node {
+func ship(t *testing.T, bundle *envpack.Image) *node {
 	t.Helper()
 	if err := bundle.SelfCheck(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	archives := map[string]*envpack.Snapshot{envpack.EnvAlias: bundle.Env}
-	if bundle.Code != nil {
-		archives[envpack.CodeAlias] = bundle.Code
+	archives := map[string]*envpack.Archive{envpack.EnvAlias: bundle.Archive(envpack.Environment)}
+	if bundle.Archive(envpack.Code) != nil {
+		archives[envpack.CodeAlias] = bundle.Archive(envpack.Code)
 	}
 	return newNode(t, archives)
 }
@@ -96,16 +96,16 @@ func (n *node) want(printed, program string, environ ...string) {
 	}
 }
 
-func archiveOf(t *testing.T, snapshot *envpack.Snapshot) []byte {
+func archiveOf(t *testing.T, snapshot *envpack.Archive) []byte {
 	t.Helper()
 	var archive bytes.Buffer
-	if err := snapshot.WriteArchive(t.Context(), &archive, nil); err != nil {
+	if err := snapshot.Write(t.Context(), &archive, nil); err != nil {
 		t.Fatal(err)
 	}
 	return archive.Bytes()
 }
 
-func unpack(t *testing.T, snapshot *envpack.Snapshot, dir string) string {
+func unpack(t *testing.T, snapshot *envpack.Archive, dir string) string {
 	t.Helper()
 	check(os.MkdirAll(dir, 0o755))
 	cmd := exec.Command("tar", "-xzf", "-", "-C", dir)
@@ -117,7 +117,7 @@ func unpack(t *testing.T, snapshot *envpack.Snapshot, dir string) string {
 }
 
 // contents maps each file of an archive to its content, and each link to "-> TARGET".
-func contents(t *testing.T, snapshot *envpack.Snapshot) map[string]string {
+func contents(t *testing.T, snapshot *envpack.Archive) map[string]string {
 	t.Helper()
 	files := map[string]string{}
 	stream := must(gzip.NewReader(bytes.NewReader(archiveOf(t, snapshot))))
@@ -135,7 +135,7 @@ func contents(t *testing.T, snapshot *envpack.Snapshot) map[string]string {
 }
 
 // wantFiles compares the names of an archive's files, bytecode aside.
-func wantFiles(t *testing.T, snapshot *envpack.Snapshot, want ...string) {
+func wantFiles(t *testing.T, snapshot *envpack.Archive, want ...string) {
 	t.Helper()
 	got := slices.DeleteFunc(slices.Sorted(maps.Keys(contents(t, snapshot))), func(name string) bool { return strings.Contains(name, "__pycache__/") })
 	if !slices.Equal(got, want) {

@@ -19,13 +19,13 @@ type Package struct {
 }
 
 // Packages lists the packages that travel, largest first.
-func (b *Bundle) Packages() []Package {
+func (im *Image) Packages() []Package {
 	sizes := map[string]int64{}
-	for _, e := range b.allEntries() {
+	for _, e := range im.allEntries() {
 		sizes[e.Name] = e.Size
 	}
 	var packages []Package
-	for _, found := range b.distributions() {
+	for _, found := range im.distributions() {
 		for _, name := range found.files() {
 			found.Size += sizes[name]
 			delete(sizes, name) // conda and pip may both claim it
@@ -42,15 +42,15 @@ type distribution struct {
 }
 
 // distributions reads names and versions off file names. Python's own metadata comes first, as it knows what pip has replaced.
-func (b *Bundle) distributions() (found []distribution) {
-	seen := map[string]bool{"pyspark": true, "py4j": true}
+func (im *Image) distributions() (found []distribution) {
+	seen := map[string]bool{}
 	add := func(name, version string, files func() []string) {
-		if name = strings.ToLower(strings.ReplaceAll(name, "_", "-")); !seen[name] && version != "" {
+		if name = strings.ToLower(strings.ReplaceAll(name, "_", "-")); !seen[name] && !im.request.Host.Framework.Supplies(name) && version != "" {
 			seen[name] = true
 			found = append(found, distribution{Package{Name: name, Version: version}, files})
 		}
 	}
-	for _, e := range b.allEntries() {
+	for _, e := range im.allEntries() {
 		extension := path.Ext(e.Name)
 		if extension != ".dist-info" && extension != ".egg-info" || strings.Contains(e.Name, "_vendor/") {
 			continue
@@ -58,16 +58,16 @@ func (b *Bundle) distributions() (found []distribution) {
 		parts := append(strings.Split(strings.TrimSuffix(path.Base(e.Name), extension), "-"), "")
 		add(parts[0], parts[1], func() []string { return recordedFiles(e) })
 	}
-	if b.layout.Conda == "" {
+	if im.layout.Conda == "" {
 		return found
 	}
-	meta := path.Join(b.layout.Conda, "conda-meta")
+	meta := path.Join(im.layout.Conda, "conda-meta")
 	records, _ := os.ReadDir(meta)
 	for _, record := range records {
 		// NAME-VERSION-BUILD.json
 		if parts := strings.Split(record.Name(), "-"); len(parts) >= 3 && path.Ext(record.Name()) == ".json" {
 			add(strings.Join(parts[:len(parts)-2], "-"), parts[len(parts)-2], func() []string {
-				return condaFiles(path.Join(meta, record.Name()), b.layout.CondaName)
+				return condaFiles(path.Join(meta, record.Name()), im.layout.CondaName)
 			})
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"sparkship/e2e/testbed"
 	"sparkship/envpack"
+	"sparkship/envpack/find"
 )
 
 func TestWhatIsNoEnvironmentIsRefused(t *testing.T) {
@@ -29,7 +30,7 @@ func TestWhatIsNoEnvironmentIsRefused(t *testing.T) {
 		_, err := w.tryScan()
 		wantRefusal(t, err, cause, w.prefix)
 	}
-	_, err := envpack.Open("/does/not/exist")
+	_, err := find.Open("/does/not/exist")
 	wantRefusal(t, err, "not a Python environment")
 }
 
@@ -95,7 +96,7 @@ func TestAChangeWhilePackingLeavesNoWholeArchive(t *testing.T) {
 				w := workspaceFor(t, "")
 				data := write(w.dir+"/data", "a-copied", "1", "middle", "1", "z-waiting", "1")
 				var out bytes.Buffer
-				err := must(envpack.ScanDir(t.Context(), data, w.options)).WriteArchive(t.Context(), &out, func(done, _ int64) {
+				err := must(w.scanData(data)).Archives[0].Write(t.Context(), &out, func(done, _ int64) {
 					if done == 2 {
 						change(data + "/" + file)
 					}
@@ -116,7 +117,7 @@ func TestAnInstallAfterTheScanIsRefused(t *testing.T) {
 	w := newWorkspace(t)
 	bundle := w.scan()
 	write(w.site, "late.py", "")
-	wantRefusal(t, bundle.Env.WriteArchive(t.Context(), io.Discard, nil), w.site+"/late.py", "changed while")
+	wantRefusal(t, bundle.Archive(envpack.Environment).Write(t.Context(), io.Discard, nil), w.site+"/late.py", "changed while")
 }
 
 type fullDisk struct{ room int }
@@ -131,15 +132,15 @@ func (d *fullDisk) Write(p []byte) (int, error) {
 func TestAFailedOrCancelledWriteIsReported(t *testing.T) {
 	t.Parallel()
 	w := workspaceFor(t, "")
-	snapshot := must(envpack.ScanDir(t.Context(), write(w.dir+"/data", "file", "content"), w.options))
+	snapshot := must(w.scanData(write(w.dir+"/data", "file", "content"))).Archives[0]
 	for _, room := range []int{0, len(archiveOf(t, snapshot)) - 1} {
-		if err := snapshot.WriteArchive(t.Context(), &fullDisk{room}, nil); !errors.Is(err, io.ErrShortWrite) {
+		if err := snapshot.Write(t.Context(), &fullDisk{room}, nil); !errors.Is(err, io.ErrShortWrite) {
 			t.Errorf("with room for %d bytes: %v", room, err)
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := snapshot.WriteArchive(ctx, io.Discard, nil); !errors.Is(err, context.Canceled) {
+	if err := snapshot.Write(ctx, io.Discard, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("after a cancel: %v", err)
 	}
 }

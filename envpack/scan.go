@@ -1,173 +1,98 @@
+// Package envpack turns a Python environment, a job's own code and its data into an image: archives that are named by
+// their content, and that run at any path on a node that has only glibc.
 package envpack
 
 import (
-	"cmp"
 	"context"
-	"encoding/hex"
-	"fmt"
-	"path/filepath"
-	"runtime"
+	"io"
+	"time"
 
-	"github.com/rs/zerolog"
-
-	"sparkship/envpack/internal/bytecode"
-	"sparkship/envpack/internal/environ"
-	"sparkship/envpack/internal/fault"
+	"sparkship/envpack/build"
+	"sparkship/envpack/host"
 	"sparkship/envpack/internal/layout"
-	"sparkship/envpack/internal/probe"
-	"sparkship/envpack/internal/statcache"
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/statcache"
 )
 
-// An edge node is shared, and beyond this many threads reading the files is the limit.
-const defaultMaxWorkers = 8
-
-// Script is a job's main file, and what the job has Spark send.
-type Script = layout.Script
-
-// Options steer a scan.
-type Options struct {
-	// CacheDir is sparkship's private cache directory; scans keep what they learn under `scan/`.
-	CacheDir string
-	// Environ is the caller's environment. Exclude holds globs that are left out.
-	Environ, Exclude []string
-	// Script, if it has a Path, adds the modules beside it that it imports.
+// A Request says what a job runs on. Its paths are absolute.
+type Request struct {
+	Host host.Host
+	// Source is empty if the job keeps its own Python.
+	Source build.Source
+	// Script, if it has a Path, adds the modules that it imports.
 	Script Script
+	Data   []Data
+	// Exclude holds globs that are left out.
+	Exclude []string
 	// NodeGlibc, such as "2.28", refuses an environment that needs a newer glibc.
 	NodeGlibc string
-	// Workers caps the threads that hash and compress; 0 means one for each core, up to 8.
-	Workers int
-	Log     zerolog.Logger
-	// Progress is told how many bytes have been hashed. It may be nil.
-	Progress func(done, total int64)
+	// StaysHere builds and checks the environment and unpacks the data, but makes no archive.
+	StaysHere bool
+	// Progress is called as each piece of work begins. It may be nil.
+	Progress func(label string) Progress
 }
 
-func (o Options) cache(part string) string { return filepath.Join(o.CacheDir, "scan", part) }
+// Script is a job's main file, and what the job sends by other means.
+type Script = layout.Script
 
-func (o Options) workers() int {
-	return cmp.Or(max(o.Workers, 0), min(runtime.GOMAXPROCS(0), defaultMaxWorkers))
+// Data is a directory or an archive, and the name that it has beside the job.
+type Data struct{ Path, Alias string }
+
+// Progress shows one piece of work. What is written to it is an installer's output.
+type Progress interface {
+	io.Writer
+	Bytes(done, total int64)
+	End() time.Duration
 }
 
-// quiet returns the options for a second look at the same files.
-func (o Options) quiet() Options {
-	o.Log, o.Progress = zerolog.Nop(), nil
-	return o
+type unwatched struct{ start time.Time }
+
+func (unwatched) Write(p []byte) (int, error) { return len(p), nil }
+func (unwatched) Bytes(_, _ int64)            {}
+func (u unwatched) End() time.Duration        { return time.Since(u.start) }
+
+func (r Request) begin(label string) Progress {
+	if r.Progress == nil {
+		return unwatched{time.Now()}
+	}
+	return r.Progress(label)
+}
+
+// Scan builds what must be built, and names everything by its content. It makes no archive's bytes. If nothing has
+// changed it only stats files, and starts no program.
+func Scan(ctx context.Context, r Request) (*Image, error) {
+	image := &Image{request: r, Env: r.Source.Env, DataDirs: map[string]string{}}
+	if r.Source.NeedsBuild() {
+		progress := r.begin("building")
+		result, err := build.Ensure(ctx, build.Request{Source: r.Source, Host: r.Host, NodeGlibc: r.NodeGlibc, Output: progress})
+		if elapsed := progress.End(); err != nil {
+			return nil, err
+		} else if result.Built {
+			image.BuildTime = elapsed
+		}
+		image.Env = &result.Env
+	}
+	if image.Env != nil {
+		progress := r.begin("hashing")
+		err := image.addEnvironment(ctx, progress)
+		if image.ScanTime = progress.End(); err != nil {
+			return nil, err
+		}
+	}
+	return image, image.addData(ctx)
 }
 
 // treeConfig opens the stat cache of whatever lies at source.
-func (o Options) treeConfig(source string, notice func(string)) (tree.Config, error) {
-	exclude, err := tree.ParsePatterns(o.Exclude)
-	home, _ := filepath.EvalSymlinks(environ.Get(o.Environ, "HOME"))
+func (r Request) treeConfig(source string, progress Progress, notice func(error)) (tree.Config, error) {
+	exclude, err := tree.ParsePatterns(r.Exclude)
 	return tree.Config{
-		Cache:   statcache.Open(statcache.Path(o.cache("files"), source), o.workers()),
-		Exclude: exclude, Home: home, Workers: o.workers(), Progress: o.Progress,
-		Notice: func(format string, args ...any) { notice(fmt.Sprintf(format, args...)) },
+		Cache:   r.Host.ScanCache("files").Open(source, r.Host.Threads()),
+		Exclude: exclude, Home: r.Host.Home(), Workers: r.Host.Threads(), Progress: progress.Bytes, Notice: notice,
 	}, err
 }
 
-func (o Options) save(cache *statcache.Cache) {
+func (r Request) save(cache *statcache.Cache) {
 	if err := cache.Save(); err != nil {
-		o.Log.Debug().Err(err).Msg("the next scan will hash every file again")
+		r.Host.Log.Debug().Err(err).Msg("the next scan will hash every file again")
 	}
-}
-
-// Scan names everything that env can import. If nothing has changed it only stats files, and starts no program.
-func Scan(ctx context.Context, env Env, options Options) (*Bundle, error) {
-	b := &Bundle{source: env, options: options}
-	config, err := options.treeConfig(env.Python, func(notice string) { b.Notices = append(b.Notices, notice) })
-	if err != nil {
-		return nil, err
-	}
-	if _, err := Open(env.Python); err != nil {
-		return nil, err
-	}
-	if b.python, err = probe.Ask(ctx, env.Python, options.Environ, options.cache("interpreters")); err != nil {
-		return nil, err
-	}
-	b.layout, err = layout.Plan(ctx, layout.Request{
-		Python: b.python, Environ: options.Environ, Script: options.Script, CacheDir: options.cache(""), Config: config,
-	})
-	if err != nil {
-		return nil, err
-	}
-	if b.Env, err = b.snapshot(ctx, b.layout.Env, func(again *Bundle) *Snapshot { return again.Env }); err != nil {
-		return nil, err
-	}
-	if b.layout.Code != nil {
-		if b.Code, err = b.snapshot(ctx, b.layout.Code, func(again *Bundle) *Snapshot { return again.Code }); err != nil {
-			return nil, err
-		}
-	}
-	options.save(config.Cache)
-	b.PythonVersion, b.Glibc, b.Arch, b.ShippedPaths = b.python.Version, b.layout.Linker.Glibc(), b.layout.Linker.Arch(), b.layout.ShippedPaths
-	for _, notice := range b.Notices {
-		options.Log.Debug().Msg(notice)
-	}
-	if options.NodeGlibc != "" {
-		if err := b.layout.Linker.RequireGlibc(options.NodeGlibc); err != nil {
-			return nil, err
-		}
-	}
-	return b, nil
-}
-
-func (b *Bundle) snapshot(ctx context.Context, t *tree.Tree, pick func(*Bundle) *Snapshot) (*Snapshot, error) {
-	entries, err := t.Finish(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return b.newSnapshot(entries, pick), nil
-}
-
-// newSnapshot takes the function that picks the same snapshot from a later scan.
-func (b *Bundle) newSnapshot(entries []*tree.Entry, pick func(*Bundle) *Snapshot) *Snapshot {
-	magic, _ := hex.DecodeString(b.python.Magic)
-	s := newSnapshot(entries, b.options.workers(), func(ctx context.Context) (*Snapshot, error) {
-		again, err := Scan(ctx, b.source, b.options.quiet())
-		if err != nil {
-			return nil, err
-		}
-		return cmp.Or(pick(again), &Snapshot{}), nil
-	})
-	s.bytecode = &bytecode.Maker{
-		Python: b.python.Executable, Environ: probe.Environ(b.options.Environ), Magic: string(magic), Tag: b.python.CacheTag,
-		CacheDir: b.options.cache("bytecode"), Workers: b.options.workers(), Log: b.options.Log,
-	}
-	return s
-}
-
-// ScanDir names a data directory. It travels whole, with its links followed, less `.git`, `.env` files and Exclude.
-func ScanDir(ctx context.Context, dir string, options Options) (*Snapshot, error) {
-	const hint = "give `--ship-data` a directory that holds only the job's data"
-	dir, err := filepath.Abs(dir)
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	if err != nil {
-		return nil, fault.New(hint, "reading the data directory: %w", err)
-	}
-	config, err := options.treeConfig(dir, func(notice string) { options.Log.Debug().Msg(notice) })
-	if err != nil {
-		return nil, err
-	}
-	if stat, _ := statcache.Of(dir); !stat.IsDir() {
-		return nil, fault.New(hint, "`%s` is not a directory", dir)
-	}
-	if config.IsHome(dir) {
-		return nil, fault.New(hint, "`%s` is or holds your home directory, which is never packed", dir)
-	}
-	config.Data = true
-	t := tree.New(config)
-	if err := t.Mount(ctx, tree.Mount{Source: dir, Own: true}); err != nil {
-		return nil, err
-	}
-	if err := t.ResolveLinks(ctx); err != nil {
-		return nil, err
-	}
-	entries, err := t.Finish(ctx)
-	if err != nil {
-		return nil, err
-	}
-	options.save(config.Cache)
-	return newSnapshot(entries, options.workers(), func(ctx context.Context) (*Snapshot, error) { return ScanDir(ctx, dir, options.quiet()) }), nil
 }

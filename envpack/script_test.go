@@ -9,16 +9,16 @@ import (
 	"sparkship/envpack"
 )
 
-func (w *workspace) scanJob(script string) *envpack.Bundle {
+func (w *workspace) scanJob(script string) *envpack.Image {
 	w.Helper()
 	w.options.Script = envpack.Script{Path: script}
 	return w.scan()
 }
 
 // wantSameImports runs a job on this host, then its last line alone on a node, as an executor would.
-func (w *workspace) wantSameImports(script, printed string) *envpack.Bundle {
+func (w *workspace) wantSameImports(script, printed string) *envpack.Image {
 	w.Helper()
-	if got := run(w.T, w.options.Environ, w.prefix+"/bin/python", "-B", script); got != printed {
+	if got := run(w.T, w.options.Host.Environ, w.prefix+"/bin/python", "-B", script); got != printed {
 		w.Fatalf("this host prints %s", got)
 	}
 	bundle := w.scanJob(script)
@@ -43,16 +43,16 @@ func TestModulesBesideTheScriptTravel(t *testing.T) {
 	w.options.Script = envpack.Script{Path: jobs + "/job.py", PyFiles: map[string]string{"given.py": ""}}
 
 	bundle := w.scan()
-	wantFiles(t, bundle.Code, ".sparkship/format", "script/1/build/steps.py", "script/1/etl/__init__.py", "script/1/etl/steps.py", "script/1/etl/table.csv",
+	wantFiles(t, bundle.Archive(envpack.Code), ".sparkship/format", "script/1/build/steps.py", "script/1/etl/__init__.py", "script/1/etl/steps.py", "script/1/etl/table.csv",
 		"script/1/fourth.py", "script/1/helper.py", "script/1/plug/in.py", "script/1/second.py", "script/1/third.py")
-	if bundle.Env.Digest() != plain.Env.Digest() {
+	if bundle.Archive(envpack.Environment).Digest != plain.Digest() {
 		t.Error("the script's modules changed the environment archive")
 	}
 	name, value := bundle.JobVariable(nil)
 	ship(t, bundle).want("beside", "import helper", name+"="+value)
 
 	w.options.Script.Path = jobs + "/third.py"
-	if w.scan().Code != nil {
+	if w.scan().Archive(envpack.Code) != nil {
 		t.Error("a script that imports nothing beside it has a code archive")
 	}
 }
@@ -80,9 +80,9 @@ import early, early_installed, shadowed, both, installed, spare, late; from spre
 		`print(*[m.at for m in (early, early_installed, shadowed, both, installed, spare, late, one, two)])`)
 
 	bundle := w.wantSameImports(root+"/jobs/job.py", "jobs site root root site extra root root jobs")
-	wantFiles(t, bundle.Code, ".sparkship/format", "script/1/context.py", "script/1/early.py", "script/1/spread/two.py",
+	wantFiles(t, bundle.Archive(envpack.Code), ".sparkship/format", "script/1/context.py", "script/1/early.py", "script/1/spread/two.py",
 		"script/2/both.py", "script/2/late.py", "script/2/shadowed.py", "script/2/spread/one.py", "script/3/spare.py")
-	if bundle.Env.Digest() != plain.Env.Digest() {
+	if bundle.Archive(envpack.Environment).Digest != plain.Digest() {
 		t.Error("the job's directories changed the environment archive")
 	}
 }
@@ -90,7 +90,7 @@ import early, early_installed, shadowed, both, installed, spare, late; from spre
 func TestEveryUsualWayToReachTheRepository(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	root := write(w.dir+"/repo", "common/__init__.py", "")
+	root := write(w.dir+"/repo", "common/__init__.py", "at = 'root'")
 	for i, lines := range []string{
 		"sys.path.append(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))",
 		"sys.path.insert(0, os.path.abspath(os.path.join(os.path.dirname(__file__), os.pardir)))",
@@ -110,8 +110,8 @@ func TestEveryUsualWayToReachTheRepository(t *testing.T) {
 		name := fmt.Sprintf("jobs/job%d.py", i)
 		write(root, name, "\ufeffimport os, sys\n"+lines+"\nimport common")
 		run(t, nil, w.prefix+"/bin/python", "-B", root+"/"+name)
-		if code := w.scanJob(root + "/" + name).Code; code == nil {
-			t.Errorf("nothing travels after:\n%s", lines)
+		if code := w.scanJob(root + "/" + name).Archive(envpack.Code); code == nil || contents(t, code)["script/1/common/__init__.py"] != "at = 'root'" {
+			t.Errorf("`common` does not travel after:\n%s", lines)
 		}
 	}
 }
@@ -140,8 +140,8 @@ func TestAnUnknownDirectoryIsNeverGuessedAndNoJobCodeRuns(t *testing.T) {
 		write(root, name, fmt.Sprintf("import os, sys\nROOT = %q\n%s\nimport common", root, lines))
 		bundle := w.scanJob(root + "/" + name)
 		warned := strings.Contains(fmt.Sprint(bundle.Notices), name+"` adds to `sys.path`")
-		if bundle.Code != nil || warned != (i < dependOnTheRun) {
-			t.Errorf("code travels: %t, with the notices %q, after:\n%s", bundle.Code != nil, bundle.Notices, lines)
+		if bundle.Archive(envpack.Code) != nil || warned != (i < dependOnTheRun) {
+			t.Errorf("code travels: %t, with the notices %q, after:\n%s", bundle.Archive(envpack.Code) != nil, bundle.Notices, lines)
 		}
 	}
 	must(os.Stat(root + "/precious"))
@@ -154,7 +154,7 @@ func TestVendoredPackagesTravelWhole(t *testing.T) {
 		"vendor/dep-1.dist-info/METADATA", "Name: dep\nVersion: 1\n", "job.py", `import os, sys
 sys.path.insert(0, os.path.dirname(__file__) + "/vendor")
 import dep, importlib.metadata; print(importlib.metadata.version("dep"))`)
-	if w.wantSameImports(w.dir+"/repo/job.py", "1").Code != nil {
+	if w.wantSameImports(w.dir+"/repo/job.py", "1").Archive(envpack.Code) != nil {
 		t.Error("installed packages belong in the environment archive")
 	}
 }
@@ -172,8 +172,9 @@ func TestAnEmptyPythonPathEntryServesOnlyWhatIsImported(t *testing.T) {
 	root := write(w.dir+"/repo", "lib/both.py", "at = 'lib'", "both.py", "at = 'root'", "common.py", "at = 'root'", "unused.py", "",
 		"jobs/job.py", "import both, common; print(both.at, common.at)")
 	t.Chdir(root)
+	w.options.Host.Dir = root
 	w.setenv("PYTHONPATH=" + root + "/lib:")
-	wantFiles(t, w.wantSameImports(root+"/jobs/job.py", "lib root").Code, ".sparkship/format", "path/1/both.py", "script/1/common.py")
+	wantFiles(t, w.wantSameImports(root+"/jobs/job.py", "lib root").Archive(envpack.Code), ".sparkship/format", "path/1/both.py", "script/1/common.py")
 }
 
 func TestFilesThatAModuleNames(t *testing.T) {
@@ -195,7 +196,7 @@ def others(day): return HERE / "job.log", HERE / f"{day}.csv", HERE / f"output/{
 	check(os.Truncate(root+"/model.bin", 17<<20))
 
 	bundle := w.wantSameImports(root+"/job.py", "0.2 select debug")
-	wantFiles(t, bundle.Code, ".sparkship/format", "script/1/app.ini", "script/1/base.py", "script/1/conf/level.txt", "script/1/etl/__init__.py",
+	wantFiles(t, bundle.Archive(envpack.Code), ".sparkship/format", "script/1/app.ini", "script/1/base.py", "script/1/conf/level.txt", "script/1/etl/__init__.py",
 		"script/1/rates.py", "script/1/reports/daily.sql", "script/1/templates/parts/head.j2")
 	wantNotices(t, bundle, "model.bin`, which a module names, as it is over", "secrets.ini`, which a module names, as it looks like",
 		"/.env`", "such as `output/monday.csv`")
@@ -205,7 +206,7 @@ def others(day): return HERE / "job.log", HERE / f"{day}.csv", HERE / f"output/{
 		"ingest.py", "paths = 'data/all.csv', 'pyproject.toml'")
 	w.setenv("PYTHONPATH=" + root)
 	bundle = w.wantSameImports(root+"/job.py", "0.2 select debug")
-	wantFiles(t, bundle.Code, ".sparkship/format", "path/1/app.ini", "path/1/base.py", "path/1/conf/level.txt", "path/1/etl/__init__.py",
+	wantFiles(t, bundle.Archive(envpack.Code), ".sparkship/format", "path/1/app.ini", "path/1/base.py", "path/1/conf/level.txt", "path/1/etl/__init__.py",
 		"path/1/ingest.py", "path/1/job.py", "path/1/rates.py", "path/1/reports/daily.sql")
 	wantNotices(t, bundle, "outside the packages of `"+root+"`")
 }
@@ -230,10 +231,9 @@ func TestADirectoryThatAppearsLaterIsSeen(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	root := write(w.dir+"/repo", "job.py", "import os, sys\nLIB = sys.path[0] + '/lib'\nif os.path.exists(LIB): sys.path.append(LIB)\nimport common")
-	settle()
 	w.scanJob(root + "/job.py")
 	write(root, "lib/common.py", "")
-	wantFiles(t, w.scanJob(root+"/job.py").Code, ".sparkship/format", "script/1/common.py")
+	wantFiles(t, w.scanJob(root+"/job.py").Archive(envpack.Code), ".sparkship/format", "script/1/common.py")
 }
 
 func TestWhatTheJobBringsIsNotShadowed(t *testing.T) {
@@ -241,12 +241,13 @@ func TestWhatTheJobBringsIsNotShadowed(t *testing.T) {
 	root := write(w.dir+"/repo", "settings.py", "", "prod/settings.py", "", "same.py", "", "pkg/__init__.py", "", "libs/geo.py", "", "models.py", "",
 		"job.py", "import sys\nsys.path[:0] = ['libs', 'deps.zip']\nimport settings, same, pkg, geo, models")
 	t.Chdir(root)
+	w.options.Host.Dir = root
 	run(t, nil, systemPython, "-m", "zipfile", "-c", "deps.zip", "pkg")
 	w.options.Script = envpack.Script{
 		Path: root + "/job.py", PyFiles: map[string]string{"deps.zip": root + "/deps.zip"},
 		Beside: map[string]string{"settings.py": root + "/prod/settings.py", "same.py": root + "/same.py", "libs": "", "models": ""},
 	}
-	wantFiles(t, w.scan().Code, ".sparkship/format", "script/1/models.py", "script/1/same.py")
+	wantFiles(t, w.scan().Archive(envpack.Code), ".sparkship/format", "script/1/models.py", "script/1/same.py")
 }
 
 func TestAnImportCountsFromWhenItRuns(t *testing.T) {

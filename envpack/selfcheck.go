@@ -13,12 +13,13 @@ import (
 	"strings"
 	"syscall"
 
-	"sparkship/envpack/internal/fault"
+	"sparkship/envpack/fault"
 	"sparkship/envpack/internal/layout"
 	"sparkship/envpack/internal/probe"
-	"sparkship/envpack/internal/process"
-	"sparkship/envpack/internal/statcache"
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/disk"
+	"sparkship/internal/proc"
+	"sparkship/internal/statcache"
 )
 
 //go:embed selfcheck.py
@@ -26,45 +27,40 @@ var selfCheckScript string
 
 // SelfCheck starts the interpreter from another path with an empty environment. It confirms that the interpreter finds
 // its own standard library, runs the start-up hook, and loads the native modules that the original loads.
-func (b *Bundle) SelfCheck(ctx context.Context) error {
-	log := b.options.Log
-	log.Debug().Strs("names", b.layout.Variables).Msg("activation variables that travel")
+func (im *Image) SelfCheck(ctx context.Context) error {
+	im.request.Host.Log.Debug().Strs("names", im.layout.Variables).Msg("activation variables that travel")
 
-	dir, err := b.checkDir()
+	dir, err := im.checkDir()
 	if err != nil {
 		return fmt.Errorf("checking the moved interpreter: %w", err)
 	}
 	defer os.RemoveAll(dir)
 	root := filepath.Join(dir, EnvAlias)
-	if err := b.stage(ctx, root); err != nil {
+	if err := im.stage(ctx, root); err != nil {
 		return fmt.Errorf("checking the moved interpreter: %w", err)
 	}
 	moved, err := runSelfCheck(ctx, filepath.Join(root, "bin", "python"), nil)
 	if errors.Is(err, fs.ErrPermission) {
-		log.Warn().Msgf("cannot check the moved interpreter, as programs may not run under `%s`; choose another `--ship-cache-dir`", b.options.CacheDir)
+		im.request.Host.Warning(fault.New(fault.CacheCannotRun, "cannot check the moved interpreter, as programs may not run under `%s`", im.request.Host.CacheDir))
 		return nil
 	}
 	if err == nil {
-		err = b.judge(ctx, root, moved)
+		err = im.judge(ctx, root, moved)
 	}
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return fault.New("check that `--ship-exclude` leaves Python's own files in, or build the environment on a conda-forge Python",
-		"`%s` does not work once it is moved: %w", b.source.Python, err)
+	return fault.New(fault.BrokenByMove, "`%s` does not work once it is moved: %w", im.Env.Python, err)
 }
 
-func (b *Bundle) checkDir() (string, error) {
-	parent := b.options.cache("checks")
+func (im *Image) checkDir() (string, error) {
+	parent := im.request.Host.ScanCache("checks").Path
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return "", err
 	}
 	statcache.Trim(parent)
 	dir, err := os.MkdirTemp(parent, "moved ")
 	if err != nil {
-		return "", err
-	}
-	if dir, err = filepath.Abs(dir); err != nil {
 		return "", err
 	}
 	return filepath.EvalSymlinks(dir)
@@ -76,7 +72,7 @@ type selfReport struct {
 }
 
 func runSelfCheck(ctx context.Context, python string, environ []string) (selfReport, error) {
-	output, err := process.Output(ctx, environ, python, "-B", "-s", "-c", "import sys; del sys.path[0]; exec(sys.argv[1])", selfCheckScript)
+	output, err := proc.Output(ctx, environ, python, "-B", "-s", "-c", "import sys; del sys.path[0]; exec(sys.argv[1])", selfCheckScript)
 	if err != nil {
 		return selfReport{}, err
 	}
@@ -87,16 +83,16 @@ func runSelfCheck(ctx context.Context, python string, environ []string) (selfRep
 	return selfReport{fields[1], fields[2], fields[3], fields[4:]}, nil
 }
 
-func (b *Bundle) judge(ctx context.Context, root string, moved selfReport) error {
+func (im *Image) judge(ctx context.Context, root string, moved selfReport) error {
 	switch {
-	case !tree.Within(root, path.Clean(moved.basePrefix)) || !tree.Within(root, path.Clean(moved.stdlib)):
+	case !disk.Within(root, path.Clean(moved.basePrefix)) || !disk.Within(root, path.Clean(moved.stdlib)):
 		return fmt.Errorf("it does not find its own standard library, and falls back on `%s`", path.Dir(moved.stdlib))
-	case !tree.Within(root, path.Clean(moved.hook)):
+	case !disk.Within(root, path.Clean(moved.hook)):
 		return errors.New("it does not run the start-up hook")
 	case len(moved.failures) == 0:
 		return nil
 	}
-	original, err := runSelfCheck(ctx, b.python.Executable, probe.Environ(b.options.Environ))
+	original, err := runSelfCheck(ctx, im.layout.Python.Executable, probe.Environ(im.request.Host.Environ))
 	if err != nil {
 		return err
 	}
@@ -111,14 +107,14 @@ func (b *Bundle) judge(ctx context.Context, root string, moved selfReport) error
 
 // stage lays out the part of the archive that a start touches. Files that travel unchanged are links to the
 // originals, which costs no space; the loader takes $ORIGIN from the link, so they still count as moved.
-func (b *Bundle) stage(ctx context.Context, root string) error {
-	l := b.layout
+func (im *Image) stage(ctx context.Context, root string) error {
+	l := im.layout
 	libraries := path.Join(path.Dir(l.Interpreter), "../lib")
-	for _, e := range b.Env.entries {
+	for _, e := range im.Archive(Environment).entries {
 		dir := path.Dir(e.Name)
 		var err error
 		switch {
-		case tree.Within(l.Stdlib, e.Name) && !tree.Within(l.Stdlib+"/site-packages", e.Name) && !tree.Within(l.Stdlib+"/test", e.Name):
+		case disk.Within(l.Stdlib, e.Name) && !disk.Within(l.Stdlib+"/site-packages", e.Name) && !disk.Within(l.Stdlib+"/test", e.Name):
 			err = stageEntry(ctx, root, e, false)
 		case dir == libraries && strings.Contains(e.Name, ".so"), dir == path.Dir(l.Stdlib) && path.Ext(e.Name) == ".zip":
 			err = stageEntry(ctx, root, e, false)

@@ -85,7 +85,7 @@ sed -i s/pro/x/ "$CONDA_PREFIX/share/proj/proj.db"`,
 		"lib/python3.11/site-packages/both.py", "print('environment')")
 	write(w.dir+"/home/.local/lib/python3.11/site-packages", "both.py", "print('user')")
 	var log bytes.Buffer
-	w.options.Log = zerolog.New(&log)
+	w.options.Host.Log = zerolog.New(&log)
 	list := func() string { return run(t, nil, "find", w.prefix, w.dir+"/home", "-printf", "%p %C@\n") }
 
 	before := list()

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"sparkship/hdfsupload/fsys"
-	"sparkship/hdfsupload/hint"
 	"sparkship/hdfsupload/kerberos"
+	"sparkship/internal/hint"
 )
 
 // Check tries what a submit needs: Hadoop's settings and Kerberos if the store is on a cluster, and a real write to

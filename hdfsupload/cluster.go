@@ -12,10 +12,10 @@ import (
 	"sparkship/hdfsupload/fsys/native"
 	"sparkship/hdfsupload/fsys/shell"
 	"sparkship/hdfsupload/hadoopconf"
-	"sparkship/hdfsupload/hint"
 	"sparkship/hdfsupload/host"
 	"sparkship/hdfsupload/jvm"
 	"sparkship/hdfsupload/kerberos"
+	"sparkship/internal/hint"
 )
 
 // cluster is Hadoop as the job will see it.

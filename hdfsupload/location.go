@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"sparkship/hdfsupload/hadoopconf"
-	"sparkship/hdfsupload/hint"
+	"sparkship/internal/hint"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"sync"
 
-	"sparkship/hdfsupload/hint"
 	"sparkship/hdfsupload/repo"
+	"sparkship/internal/hint"
 )
 
 // Store is the configured store with the local cache behind it. Only Close may be called concurrently.

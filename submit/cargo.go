@@ -3,24 +3,26 @@ package submit
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"slices"
 	"strings"
 
 	"sparkship/confgen"
 	"sparkship/envpack"
 	"sparkship/envpack/build"
+	"sparkship/envpack/find"
+	"sparkship/envpack/host"
 	"sparkship/hdfsupload"
+	"sparkship/internal/redact"
+	"sparkship/submit/advice"
 	"sparkship/submit/console"
+	"sparkship/submit/spark"
 )
 
 // A cargo is all that a job is given: an environment, data, and the archives that carry them.
 type cargo struct {
 	choice choice
 	// env is nil if the job keeps its own Python; bundle is nil too if nothing leaves this host.
-	env    *envpack.Env
-	bundle *envpack.Bundle
+	env    *find.Env
+	bundle *envpack.Image
 	// dataDirs maps an alias to its data on this host.
 	dataDirs map[string]string
 	parcels  []parcel
@@ -30,17 +32,8 @@ type cargo struct {
 type parcel struct {
 	// kind is environment, code or data.
 	kind, alias, source, digest string
-	snapshot                    *envpack.Snapshot
+	snapshot                    *envpack.Archive
 	object                      hdfsupload.Object
-}
-
-func (c *cargo) add(kind, alias, source string, snapshot *envpack.Snapshot) {
-	digest := snapshot.Digest().String()
-	// Spark refuses one file under two aliases, so equal data is stored again under another name.
-	if slices.ContainsFunc(c.parcels, func(p parcel) bool { return p.digest == digest }) {
-		digest = fmt.Sprintf("%x", sha256.Sum256([]byte(digest+"#"+alias)))
-	}
-	c.parcels = append(c.parcels, parcel{kind: kind, alias: alias, source: source, digest: digest, snapshot: snapshot})
 }
 
 // ships reports whether the job runs on other hosts than this.
@@ -64,72 +57,7 @@ func (j *job) gather(ctx context.Context, choice choice) (*cargo, error) {
 			return nil, err
 		}
 	}
-	if err := j.gatherEnv(ctx, c, j.ships() || j.dryRun); err != nil {
-		return nil, err
-	}
-	return c, j.gatherData(ctx, c)
-}
-
-func (j *job) gatherEnv(ctx context.Context, c *cargo, scan bool) (err error) {
-	if j.builds(c.choice) {
-		if c.env, err = j.build(ctx, c.choice); err != nil {
-			return err
-		}
-	}
-	if c.env == nil {
-		return nil
-	}
-	if !scan {
-		return envpack.Verify(ctx, *c.env, j.packOptions(nil))
-	}
-	progress := j.console.Begin("hashing")
-	c.bundle, err = envpack.Scan(ctx, *c.env, j.packOptions(progress))
-	elapsed := progress.End()
-	if err != nil {
-		return err
-	}
-	source := j.describeSource(c)
-	j.console.Phase().Msgf("scanned %s: %d entries, %s, in %s", source,
-		c.bundle.Env.Entries(), console.Size(c.bundle.Env.Size()), console.Seconds(elapsed))
-	c.add("environment", envpack.EnvAlias, source, c.bundle.Env)
-	if c.bundle.Code != nil {
-		c.add("code", envpack.CodeAlias, "the code of "+source, c.bundle.Code)
-	}
-	return nil
-}
-
-func (j *job) build(ctx context.Context, choice choice) (*envpack.Env, error) {
-	progress := j.console.Begin("building")
-	s := j.settings
-	result, err := build.Ensure(ctx, build.Request{
-		Source: choice.source, Base: choice.env, Pip: s.Pip, Python: s.Python, UV: s.UV, Poetry: s.Poetry, Conda: s.Conda,
-		Refresh: s.Refresh, Options: j.packOptions(nil), Output: progress,
-	})
-	if elapsed := progress.End(); err == nil && result.Built {
-		j.console.Phase().Msgf("built %s in %s", j.describeSource(&cargo{choice: choice}), console.Seconds(elapsed))
-	}
-	return &result.Env, err
-}
-
-func (j *job) gatherData(ctx context.Context, c *cargo) error {
-	progress := j.console.Begin("hashing data")
-	defer progress.End()
-	for _, data := range j.settings.Data {
-		dir, err := build.Data(ctx, data.Path, j.packOptions(nil))
-		if err != nil {
-			return err
-		}
-		c.dataDirs[data.Alias] = dir
-		if !j.ships() {
-			continue
-		}
-		snapshot, err := envpack.ScanDir(ctx, dir, j.packOptions(progress))
-		if err != nil {
-			return err
-		}
-		c.add("data", data.Alias, data.Path, snapshot)
-	}
-	return nil
+	return c, j.gatherEnv(ctx, c, j.ships() || j.dryRun)
 }
 
 // describeSource names what the environment is made from, for messages and for `ls`.
@@ -141,27 +69,48 @@ func (j *job) describeSource(c *cargo) string {
 		parts = append(parts, c.choice.source)
 	}
 	if len(j.settings.Pip) > 0 {
-		parts = append(parts, "pip "+strings.Join(console.MaskWords(j.settings.Pip), " "))
+		parts = append(parts, "pip "+strings.Join(redact.Words(j.settings.Pip), " "))
 	}
 	return strings.Join(parts, " + ")
 }
 
-// packOptions holds the caller's own variables, not the site's: what spark-env.sh puts on
-// PYTHONPATH is the nodes' business.
-func (j *job) packOptions(progress *console.Progress) envpack.Options {
-	options := envpack.Options{
-		CacheDir: j.cacheDir, Environ: j.vars, Log: j.console.Log,
-		Exclude: j.settings.Exclude, NodeGlibc: j.settings.NodeGlibc, Workers: j.settings.Workers,
+func (j *job) gatherEnv(ctx context.Context, c *cargo, scan bool) error {
+	s := j.settings
+	r := envpack.Request{
+		Host: host.Host{Dir: j.dir, CacheDir: j.cacheDir, Environ: j.vars, Workers: s.Workers, Log: j.console.Log, Framework: spark.Framework(j.spark.Home),
+			Warn: func(err error) { j.console.Log.Warn().Str("hint", advice.For(err)).Msg(err.Error()) }},
+		Source:  build.Source{Env: c.choice.env, Path: c.choice.source, Python: s.Python, UV: s.UV, Poetry: s.Poetry, Conda: s.Conda, Refresh: s.Refresh},
+		Exclude: s.Exclude, NodeGlibc: s.NodeGlibc, StaysHere: !scan,
+		Progress: func(label string) envpack.Progress { return j.console.Begin(label) },
+	}
+	if j.builds(c.choice) {
+		r.Source.Pip = s.Pip
 	}
 	if script, local := j.script(); local {
 		pyFiles, beside := j.inv.Brought()
-		options.Script = envpack.Script{Path: script, PyFiles: pyFiles, Beside: beside}
+		r.Script = envpack.Script{Path: script, PyFiles: pyFiles, Beside: beside}
 	}
-	if j.spark.Home != "" {
-		options.Environ = j.vars.With("SPARK_HOME", j.spark.Home)
+	for _, data := range s.Data {
+		if c.dataDirs != nil {
+			r.Data = append(r.Data, envpack.Data(data))
+		}
 	}
-	if progress != nil {
-		options.Progress = progress.Bytes
+	image, err := envpack.Scan(ctx, r)
+	if err != nil {
+		return err
 	}
-	return options
+	c.env, c.dataDirs = image.Env, image.DataDirs
+	source := j.describeSource(c)
+	if image.BuildTime > 0 {
+		j.console.Phase().Msgf("built %s in %s", source, console.Seconds(image.BuildTime))
+	}
+	if env := image.Archive(envpack.Environment); env != nil {
+		c.bundle = image
+		j.console.Phase().Msgf("scanned %s: %d entries, %s, in %s", source, env.Entries, console.Size(env.Size), console.Seconds(image.ScanTime))
+	}
+	for _, a := range image.Archives {
+		from := map[envpack.Kind]string{envpack.Environment: source, envpack.Code: "the code of " + source, envpack.DataKind: a.Path}[a.Kind]
+		c.parcels = append(c.parcels, parcel{kind: string(a.Kind), alias: a.Alias, source: from, digest: a.Digest.String(), snapshot: a})
+	}
+	return nil
 }

@@ -10,8 +10,9 @@ import (
 	"strings"
 
 	"sparkship/confgen"
-	"sparkship/envpack"
 	"sparkship/envpack/build"
+	"sparkship/envpack/find"
+	"sparkship/internal/disk"
 	"sparkship/submit/console"
 )
 
@@ -30,7 +31,7 @@ const (
 type choice struct {
 	rule   int
 	reason string
-	env    *envpack.Env
+	env    *find.Env
 	source string
 }
 
@@ -75,7 +76,7 @@ func (j *job) whyNone() string {
 	}
 	reason += ", and the project has no `.venv`"
 	if file, local := j.inProject(); local {
-		dirs := envpack.ProjectDirs(filepath.Dir(file))
+		dirs := find.ProjectDirs(filepath.Dir(file))
 		if at := slices.IndexFunc(dirs, build.IsSource); at >= 0 {
 			reason += "; `--ship-env " + quoteWords(dirs[at:at+1]) + "` would build one"
 		}
@@ -114,12 +115,12 @@ func (j *job) named(setting confgen.Value) (choice, error) {
 		found.source = path
 		return found, nil
 	}
-	env, err := envpack.Open(path)
+	env, err := find.Open(path)
 	if err != nil && !strings.Contains(setting.Text, "/") {
-		if conda, ok := envpack.FindConda(setting.Text, j.vars); ok {
+		if conda, ok := find.CondaByName(setting.Text, j.vars); ok {
 			env, err = conda, nil
 		} else if programs := j.vars.OnPath(setting.Text); len(programs) > 0 && strings.HasPrefix(setting.Text, "python") {
-			env, err = envpack.Open(programs[0])
+			env, err = find.Open(programs[0])
 		}
 	}
 	if _, missing := os.Lstat(path); err != nil && errors.Is(missing, fs.ErrNotExist) {
@@ -157,7 +158,7 @@ func (j *job) fromPysparkPython(ctx context.Context) (choice, error) {
 
 func (j *job) fromActive(context.Context) (choice, error) {
 	if prefix := j.vars.Get("VIRTUAL_ENV"); prefix != "" {
-		env, err := envpack.Open(prefix)
+		env, err := find.Open(disk.Absolute(j.dir, prefix))
 		if err != nil {
 			return choice{}, console.Problemf("mend the venv, or run `deactivate`", "cannot use the active venv, from VIRTUAL_ENV: %w", err)
 		}
@@ -177,7 +178,7 @@ func (j *job) owning(python string, rule int, reason string) (choice, error) {
 	if programs := j.vars.OnPath(python); len(programs) > 0 {
 		python = programs[0]
 	}
-	env, err := envpack.Open(python)
+	env, err := find.Open(disk.Absolute(j.dir, python))
 	if err == nil {
 		return unlessShared(env, rule, reason), nil
 	}
@@ -189,8 +190,8 @@ func (j *job) owning(python string, rule int, reason string) (choice, error) {
 }
 
 // unlessShared passes over the Pythons that serve the whole host: they travel only when named.
-func unlessShared(env envpack.Env, rule int, reason string) choice {
-	if env.Kind == envpack.Standalone || env.IsCondaBase() {
+func unlessShared(env find.Env, rule int, reason string) choice {
+	if env.Kind == find.Standalone || env.IsCondaBase() {
 		return choice{}
 	}
 	return choice{rule: rule, reason: reason, env: &env}

@@ -12,6 +12,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"sparkship/internal/redact"
+	"sparkship/submit/advice"
 	"sparkship/submit/console"
 	"sparkship/submit/spark"
 )
@@ -31,10 +33,10 @@ type findings []finding
 
 // add records a check, and reports whether it passed.
 func (f *findings) add(name, detail string, err error) bool {
-	result := finding{Name: name, OK: err == nil, Detail: console.MaskURLs(detail)}
+	result := finding{Name: name, OK: err == nil, Detail: redact.URLs(detail)}
 	if err != nil {
-		result.Detail = console.MaskURLs(strings.TrimSpace(err.Error()))
-		result.Fix = cmp.Or(console.HintOf(err), "remove that cause; `--log-level debug` shows more")
+		result.Detail = redact.URLs(strings.TrimSpace(err.Error()))
+		result.Fix = cmp.Or(advice.For(err), "remove that cause; `--log-level debug` shows more")
 	}
 	*f = append(*f, result)
 	return result.OK
@@ -126,9 +128,9 @@ func (j *job) checkPython(ctx context.Context, f *findings, c *cargo) bool {
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		err = console.Problemf(fmt.Sprintf("use Python 3.%d or newer, but none released long after Spark %s", oldestPython(release), release),
-			"Python %s does not suit Spark %s: %s", c.bundle.PythonVersion, release, lastLines(string(out), 1))
+			"Python %s does not suit Spark %s: %s", c.bundle.Python.Version, release, lastLines(string(out), 1))
 	}
-	return f.add("python", fmt.Sprintf("Python %s runs the pyspark of Spark %s", c.bundle.PythonVersion, release), err)
+	return f.add("python", fmt.Sprintf("Python %s runs the pyspark of Spark %s", c.bundle.Python.Version, release), err)
 }
 
 func (f findings) report(asJSON bool) (err error) {

@@ -10,6 +10,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"sparkship/confgen"
+	"sparkship/internal/redact"
+	"sparkship/submit/advice"
 	"sparkship/submit/console"
 	"sparkship/submit/settings"
 )
@@ -101,7 +103,7 @@ func (j *job) explain(ctx context.Context, asJSON bool) error {
 	e := explanation{Reason: j.untouched, Spark: j.spark.Program, Archives: []explainedArchive{}, Settings: j.explainSettings()}
 	p := plan{words: j.line.Words}
 	if j.inv != nil {
-		e.Master = &explainedValue{Value: console.MaskURLs(j.inv.Master.Text), Origin: j.inv.Master.Origin}
+		e.Master = &explainedValue{Value: redact.URLs(j.inv.Master.Text), Origin: j.inv.Master.Origin}
 		e.DeployMode = &explainedValue{Value: j.inv.DeployMode.Text, Origin: j.inv.DeployMode.Origin}
 	}
 	if j.untouched == "" {
@@ -115,10 +117,10 @@ func (j *job) explain(ctx context.Context, asJSON bool) error {
 		e.describe(c, j.describeSource(c))
 	}
 	e.Ships = len(p.words) > len(j.line.Words)
-	e.Command = console.MaskWords(append([]string{j.spark.Program}, j.programWords(p.words)...))
+	e.Command = redact.Words(append([]string{j.spark.Program}, j.programWords(p.words)...))
 	e.Variables = maps.Clone(p.exports)
 	for name, value := range e.Variables {
-		e.Variables[name] = strings.TrimPrefix(console.MaskWord(name+"="+value), name+"=")
+		e.Variables[name] = strings.TrimPrefix(redact.Word(name+"="+value), name+"=")
 	}
 	if asJSON {
 		return printJSON(e)
@@ -158,9 +160,9 @@ func (j *job) explainSettings() []explainedValue {
 	explained := []explainedValue{}
 	for _, d := range settings.Definitions {
 		for _, value := range j.layers.Values(d) {
-			text := console.MaskWord(value.Text)
+			text := redact.Word(value.Text)
 			if d.Kind == settings.Words {
-				text = strings.Join(console.MaskWords(strings.Fields(value.Text)), " ")
+				text = strings.Join(redact.Words(strings.Fields(value.Text)), " ")
 			}
 			explained = append(explained, explainedValue{d.Name, text, value.Origin})
 		}
@@ -171,16 +173,19 @@ func (j *job) explainSettings() []explainedValue {
 func (e *explanation) describe(c *cargo, source string) {
 	e.Rule, e.Reason = c.choice.rule, c.choice.reason
 	for _, p := range slices.DeleteFunc(slices.Clone(c.parcels), func(p parcel) bool { return p.object.URI == "" }) {
-		e.Archives = append(e.Archives, explainedArchive{p.kind, p.alias, p.digest, p.object.Stored, p.object.Route, console.MaskURLs(p.object.URI)})
+		e.Archives = append(e.Archives, explainedArchive{p.kind, p.alias, p.digest, p.object.Stored, p.object.Route, redact.URLs(p.object.URI)})
 	}
 	b := c.bundle
 	if b == nil {
 		return
 	}
-	e.Digest, e.LeftOut = b.Env.Digest().String(), b.Notices
+	e.Digest = b.Digest().String()
+	for _, notice := range b.Notices {
+		e.LeftOut = append(e.LeftOut, strings.TrimSuffix(notice.Error()+"; "+advice.For(notice), "; "))
+	}
 	e.Environment = &explainedEnv{
-		Source: source, Kind: string(c.env.Kind), Prefix: c.env.Prefix, Python: b.PythonVersion, Arch: b.Arch, Glibc: b.Glibc,
-		Size: b.Env.Size(), Entries: b.Env.Entries(), Packages: []explainedPackage{},
+		Source: source, Kind: string(c.env.Kind), Prefix: c.env.Prefix, Python: b.Python.Version, Arch: b.Python.Arch, Glibc: b.Python.Glibc,
+		Size: b.Archives[0].Size, Entries: b.Archives[0].Entries, Packages: []explainedPackage{},
 	}
 	packages := b.Packages()
 	for _, p := range packages[:min(len(packages), largestPackagesShown)] {

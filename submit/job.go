@@ -8,10 +8,11 @@ import (
 	"time"
 
 	"sparkship/confgen"
-	"sparkship/envpack"
+	"sparkship/envpack/find"
 	"sparkship/hdfsupload"
+	"sparkship/internal/disk"
+	"sparkship/internal/environ"
 	"sparkship/submit/console"
-	"sparkship/submit/environ"
 	"sparkship/submit/settings"
 	"sparkship/submit/spark"
 )
@@ -108,7 +109,7 @@ func (j *job) findSpark(received []string) {
 func (j *job) likelyPrefixes() []string {
 	var prefixes []string
 	for _, path := range []string{j.layers.Value("env").Text, j.vars.Get("VIRTUAL_ENV"), j.vars.Get("CONDA_PREFIX")} {
-		if env, err := envpack.Open(path); path != "" && err == nil {
+		if env, err := find.Open(disk.Absolute(j.dir, path)); path != "" && err == nil {
 			prefixes = append(prefixes, env.Prefix)
 		}
 	}
@@ -134,11 +135,11 @@ func (j *job) inProject() (path string, local bool) {
 	return path, local
 }
 
-func (j *job) projectVenv() (envpack.Env, bool) {
+func (j *job) projectVenv() (find.Env, bool) {
 	if file, local := j.inProject(); local {
-		return envpack.ProjectVenv(file)
+		return find.ProjectVenv(file)
 	}
-	return envpack.Env{}, false
+	return find.Env{}, false
 }
 
 // askSpark learns about an option that we do not know, at the cost of one JVM start.

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"sparkship/internal/environ"
 	"sparkship/submit/console"
-	"sparkship/submit/environ"
 )
 
 // A caller is how and where we were started.

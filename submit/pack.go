@@ -36,14 +36,14 @@ func (j *job) pack(ctx context.Context, command *cli.Context) error {
 		return err
 	}
 	snapshot, start := c.bundle.Merged(), time.Now()
-	size, err := writeWhole(ctx, output, j.writer("packing", snapshot, c.bundle))
+	size, err := writeWhole(ctx, output, j.writer("packing", snapshot))
 	if err != nil {
 		return err
 	}
 	j.warnOfLeftOut(c.bundle, true)
 	j.console.Log.Info().Msgf("packed %s (%s, %s) into %s in %s",
 		j.describeSource(c), console.Size(size), requirements(c.bundle), output, console.Seconds(time.Since(start)))
-	_, err = fmt.Println(snapshot.Digest())
+	_, err = fmt.Println(snapshot.Digest)
 	return err
 }
 

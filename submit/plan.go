@@ -8,8 +8,10 @@ import (
 
 	"sparkship/confgen"
 	"sparkship/envpack"
+	"sparkship/envpack/find"
 	"sparkship/hdfsupload"
-	"sparkship/submit/environ"
+	"sparkship/internal/disk"
+	"sparkship/internal/environ"
 	"sparkship/submit/planner"
 )
 
@@ -57,7 +59,7 @@ func (j *job) shipment(c *cargo) confgen.Shipment {
 		return s
 	}
 	if c.bundle != nil {
-		s.Python, s.Digest = nodePython, c.bundle.Env.Digest().String()
+		s.Python, s.Digest = nodePython, c.bundle.Digest().String()
 	}
 	for _, p := range c.parcels {
 		s.Archives = append(s.Archives, p.object.URI+"#"+p.alias)
@@ -87,12 +89,12 @@ func (j *job) tags(parcels []parcel) []string {
 }
 
 // localDriver keeps a shell's front end, and prefers the environment's own copy of it.
-func (j *job) localDriver(env envpack.Env) string {
+func (j *job) localDriver(env find.Env) string {
 	program, chosen := j.inv.FrontEnd()
 	if !chosen {
 		return env.Python
 	}
-	if own := filepath.Join(env.Prefix, "bin", program); !strings.Contains(program, "/") && environ.IsProgram(own) {
+	if own := filepath.Join(env.Prefix, "bin", program); !strings.Contains(program, "/") && disk.IsProgram(own) {
 		return own
 	}
 	return program

@@ -9,11 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"sparkship/confgen"
 	"sparkship/envpack"
 	"sparkship/hdfsupload"
+	"sparkship/submit/advice"
 	"sparkship/submit/console"
 )
 
@@ -46,10 +45,7 @@ func (j *job) publish(ctx context.Context, c *cargo) error {
 	}
 	archives := make([]hdfsupload.Archive, len(c.parcels))
 	for i, p := range c.parcels {
-		archives[i] = hdfsupload.Archive{Digest: p.digest, Source: p.source, Write: j.writer("uploading", p.snapshot, nil)}
-	}
-	if c.bundle != nil {
-		archives[0].Write = j.writer("uploading", c.bundle.Env, c.bundle)
+		archives[i] = hdfsupload.Archive{Digest: p.digest, Source: p.source, Write: j.writer("uploading", p.snapshot)}
 	}
 	start := time.Now()
 	objects, err := j.store.Ensure(ctx, archives)
@@ -71,16 +67,11 @@ func (j *job) publish(ctx context.Context, c *cargo) error {
 
 // writer returns a function that writes a snapshot. Meanwhile it checks that the bundle, if one
 // is given, starts at another path; the store publishes nothing unless both succeed.
-func (j *job) writer(label string, snapshot *envpack.Snapshot, bundle *envpack.Bundle) func(context.Context, io.Writer) error {
+func (j *job) writer(label string, snapshot *envpack.Archive) func(context.Context, io.Writer) error {
 	return func(ctx context.Context, w io.Writer) error {
 		progress := j.console.Begin(label)
 		defer progress.End()
-		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() error { return snapshot.WriteArchive(ctx, w, progress.Bytes) })
-		if bundle != nil {
-			group.Go(func() error { return bundle.SelfCheck(ctx) })
-		}
-		return group.Wait()
+		return snapshot.Write(ctx, w, progress.Bytes)
 	}
 }
 
@@ -111,17 +102,17 @@ func (j *job) reportPublished(c *cargo, elapsed time.Duration) {
 }
 
 // warnOfLeftOut repeats itself only if asked to, so that a job that runs again stays silent.
-func (j *job) warnOfLeftOut(b *envpack.Bundle, repeat bool) {
+func (j *job) warnOfLeftOut(b *envpack.Image, repeat bool) {
 	notices := b.FreshNotices()
 	if repeat {
 		notices = b.Notices
 	}
 	for _, notice := range notices {
-		j.console.Log.Warn().Msg(notice)
+		j.console.Log.Warn().Str("hint", advice.For(notice)).Msg(notice.Error())
 	}
 }
 
 // requirements says what a bundle holds and what it needs of a node.
-func requirements(b *envpack.Bundle) string {
-	return fmt.Sprintf("Python %s, needs %s and glibc %s", b.PythonVersion, b.Arch, b.Glibc)
+func requirements(b *envpack.Image) string {
+	return fmt.Sprintf("Python %s, needs %s and glibc %s", b.Python.Version, b.Python.Arch, b.Python.Glibc)
 }

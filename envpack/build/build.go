@@ -10,25 +10,38 @@ import (
 	"path/filepath"
 	"sync"
 
-	"sparkship/envpack"
 	"sparkship/envpack/build/cache"
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/pipspec"
-	"sparkship/envpack/build/tool"
+	"sparkship/envpack/find"
+	"sparkship/envpack/host"
+	"sparkship/internal/environ"
+	"sparkship/internal/redact"
 )
 
-// Request says what to build.
-type Request struct {
-	// Source is a requirements file, project, lock, environment.yml, script, pex or packed archive. It may be "".
-	Source string
-	// Pip holds arguments for `pip install`. They go on top of Source, else of Base, else they stand alone.
-	Pip  []string
-	Base *envpack.Env
+// A Source says what an environment is made from.
+type Source struct {
+	// Env is an environment that exists. Path is a requirements file, project, lock, environment.yml, script, pex or packed
+	// archive. At most one of them is set.
+	Env  *find.Env
+	Path string
+	// Pip holds arguments for `pip install`. They go on top of Path, else of Env, else they stand alone.
+	Pip []string
 	// Python is the base interpreter, as a path or a version. UV, Poetry and Conda name programs that are not on PATH.
 	Python, UV, Poetry, Conda string
 	// Refresh resolves and builds again.
 	Refresh bool
-	Options envpack.Options
+}
+
+// NeedsBuild reports whether the environment comes out of the cache.
+func (s Source) NeedsBuild() bool { return s.Path != "" || len(s.Pip) > 0 }
+
+// Request says what to build.
+type Request struct {
+	Source
+	Host host.Host
+	// NodeGlibc, such as "2.28", is what conda solves for.
+	NodeGlibc string
 	// Output gets the installers' output, less credentials. It may be nil.
 	Output io.Writer
 	// Started is called when a real build begins. It may be nil.
@@ -37,7 +50,7 @@ type Request struct {
 
 // Result is an environment that is ready to be scanned.
 type Result struct {
-	Env envpack.Env
+	Env find.Env
 	// Built is false when an earlier build was reused.
 	Built bool
 }
@@ -60,7 +73,7 @@ type builder struct {
 // Ensure returns the requested environment, and builds it unless an earlier build has the same inputs.
 // The build is leased until this process, and any program that replaces it, ends.
 func Ensure(ctx context.Context, request Request) (Result, error) {
-	builds, err := cache.Open(request.Options.CacheDir)
+	builds, err := cache.Open(request.Host.CacheDir)
 	if err != nil {
 		return Result{}, err
 	}
@@ -73,14 +86,14 @@ func Ensure(ctx context.Context, request Request) (Result, error) {
 
 	var base Result
 	fixed := false
-	switch venv, hasVenv := onlyVenv(b.Source); {
+	switch venv, hasVenv := onlyVenv(b.Path); {
 	case hasVenv:
-		base.Env, err = envpack.Open(venv)
-	case b.Source != "":
+		base.Env, err = find.Open(venv)
+	case b.Path != "":
 		base, err = b.fromSource(ctx)
 		fixed = true
-	case b.Base != nil:
-		base.Env = *b.Base
+	case b.Env != nil:
+		base.Env = *b.Env
 	case len(b.Pip) > 0:
 		return b.ensure(ctx, b.pipAlone(arguments))
 	default:
@@ -95,7 +108,7 @@ func Ensure(ctx context.Context, request Request) (Result, error) {
 }
 
 func (b builder) fromSource(ctx context.Context) (Result, error) {
-	path, err := filepath.Abs(b.Source)
+	path, err := filepath.Abs(b.Path)
 	if err != nil {
 		return Result{}, err
 	}
@@ -107,7 +120,7 @@ func (b builder) fromSource(ctx context.Context) (Result, error) {
 }
 
 func (b builder) ensure(ctx context.Context, r recipe) (Result, error) {
-	what := new(tool.Redactor).Redact(r.what)
+	what := new(redact.Redactor).Redact(r.what)
 	announce := sync.OnceFunc(func() {
 		if b.Started != nil {
 			b.Started(what)
@@ -119,7 +132,7 @@ func (b builder) ensure(ctx context.Context, r recipe) (Result, error) {
 		Key: append(r.key, settings...), Source: what, Refresh: b.Refresh,
 		Make: func(ctx context.Context, site *cache.Site) error {
 			announce()
-			job, err := install.NewJob(b.cache, site, b.UV, b.Output, b.Options)
+			job, err := install.NewJob(b.cache, site, b.UV, b.Output, b.Host)
 			if err != nil {
 				return err
 			}
@@ -133,11 +146,11 @@ func (b builder) ensure(ctx context.Context, r recipe) (Result, error) {
 		return Result{}, fmt.Errorf("cannot build `%s`: %w", what, err)
 	}
 	if build.Unsettled != "" {
-		b.Options.Log.Warn().Msgf("`%s` keeps changing while it is installed, so this build cannot be reused; "+
+		b.Host.Log.Warn().Msgf("`%s` keeps changing while it is installed, so this build cannot be reused; "+
 			"keep logs and other output elsewhere, or install it as editable", build.Unsettled)
 	}
-	env, err := envpack.Open(build.Dir)
+	env, err := find.Open(build.Dir)
 	return Result{Env: env, Built: build.Made}, err
 }
 
-func (b builder) environ() tool.Environ { return b.Options.Environ }
+func (b builder) environ() environ.Vars { return b.Host.Environ }

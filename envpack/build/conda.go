@@ -19,7 +19,9 @@ import (
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/python"
 	"sparkship/envpack/build/tool"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/disk"
+	"sparkship/internal/hint"
+	"sparkship/internal/redact"
 )
 
 // condaSpec is what counts in an environment.yml. Its name and prefix do not.
@@ -67,13 +69,13 @@ func (b builder) fromCondaFile(path string) (recipe, error) {
 	}
 	return recipe{
 		what: path,
-		key:  append([]string{"conda", string(text), b.Options.NodeGlibc}, reader.Key()...),
+		key:  append([]string{"conda", string(text), b.NodeGlibc}, reader.Key()...),
 		make: func(ctx context.Context, job *install.Job) error {
 			for _, value := range reader.Expanded {
 				job.Runner.Hide(value)
 			}
 			for _, channel := range localChannels {
-				job.NoteWheelhouses(tool.Glob(channel, "*")...)
+				job.NoteWheelhouses(disk.Glob(channel, "*")...)
 			}
 			if err := b.createCondaEnv(ctx, job, "environment.yml", string(text), "env", "create"); err != nil || len(pipLines) == 0 {
 				return err
@@ -91,14 +93,14 @@ func (b builder) fromExplicitList(path, text string) recipe {
 }
 
 func readCondaFile(path string) (spec condaSpec, pipLines []string, err error) {
-	const hint = "list the packages under `dependencies:`, as `conda env export` does"
+	const fix = "list the packages under `dependencies:`, as `conda env export` does"
 	text, err := inputs.ReadText(path)
 	if err != nil {
 		return spec, nil, err
 	}
 	if err := yaml.Unmarshal([]byte(text), &spec); err != nil {
 		reason := strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " ")
-		return spec, nil, fault.New(inputs.SyntaxHint(text, hint), "`%s` is not a conda environment file: %s", path, new(tool.Redactor).Redact(reason))
+		return spec, nil, hint.Errorf(inputs.SyntaxHint(text, fix), "`%s` is not a conda environment file: %s", path, new(redact.Redactor).Redact(reason))
 	}
 	spec.Dependencies = slices.DeleteFunc(spec.Dependencies, func(dependency any) bool {
 		section, _ := dependency.(map[string]any)
@@ -113,7 +115,7 @@ func readCondaFile(path string) (spec condaSpec, pipLines []string, err error) {
 		return isPip || dependency == nil
 	})
 	if len(spec.Dependencies)+len(pipLines) == 0 {
-		return spec, nil, fault.New(hint, "`%s` has no dependencies", path)
+		return spec, nil, hint.Errorf(fix, "`%s` has no dependencies", path)
 	}
 	return spec, pipLines, nil
 }
@@ -145,15 +147,15 @@ func (b builder) createCondaEnv(ctx context.Context, job *install.Job, name, tex
 	for name, value := range settings {
 		environ = environ.With("CONDA_"+name, value).With("MAMBA_"+name, value)
 	}
-	if b.Options.NodeGlibc != "" {
-		environ = environ.WithDefault("CONDA_OVERRIDE_GLIBC", b.Options.NodeGlibc)
+	if b.NodeGlibc != "" {
+		environ = environ.WithDefault("CONDA_OVERRIDE_GLIBC", b.NodeGlibc)
 	}
 	args := slices.Concat([]string{conda}, verb, []string{"--prefix", job.Dir, "--file", file})
 	if err := job.Run(ctx, tool.Command{Args: args, Dir: job.Scratch, Environ: environ}); err != nil {
 		return err
 	}
 	if !exists(job.Python()) {
-		return fault.New("add `python` to its dependencies", "the environment has no Python")
+		return hint.Errorf("add `python` to its dependencies", "the environment has no Python")
 	}
 	return job.Adopt(ctx)
 }
@@ -164,10 +166,10 @@ func (b builder) findConda(job *install.Job) (string, error) {
 	}
 	// In a shell they are functions, and these variables name the programs.
 	for _, name := range []string{"micromamba", "mamba", "conda", job.Environ.Get("MAMBA_EXE"), job.Environ.Get("CONDA_EXE")} {
-		if conda, ok := job.Environ.Find(name); ok {
+		if conda, ok := job.Environ.Program(name); ok {
 			return conda, nil
 		}
 	}
-	return "", fault.New("install one (Miniforge has conda and mamba), and put it on PATH or name it with `--ship-conda`",
+	return "", hint.Errorf("install one (Miniforge has conda and mamba), and put it on PATH or name it with `--ship-conda`",
 		"found no micromamba, mamba or conda on PATH")
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"sparkship/e2e/testbed"
-	"sparkship/envpack"
 	"sparkship/envpack/build"
+	"sparkship/envpack/find"
 )
 
 // pythonChannel is a local channel with the packages of the tests' own Python.
@@ -63,7 +63,7 @@ func micromambaUser(t *testing.T) *user {
 }
 
 // buildsEnvironmentFile returns the request, the environment and the file's text.
-func (u *user) buildsEnvironmentFile(conda string) (build.Request, envpack.Env, string) {
+func (u *user) buildsEnvironmentFile(conda string) (build.Request, find.Env, string) {
 	u.wheel("alpha", "1")
 	u.wheel("beta", "1")
 	u.condaPackage("1")
@@ -80,10 +80,10 @@ dependencies:
 variables:
   FLAVOUR: mint
 `, u.path("theirs"), pythonChannel(u.T))
-	request := build.Request{Source: u.write("environment.yml", text, "more.txt", "beta"), Conda: conda}
+	request := build.Request{Source: build.Source{Path: u.write("environment.yml", text, "more.txt", "beta"), Conda: conda}}
 	env := u.buildsCleanly(request)
 	u.has(env, "tiny=1", "alpha=1", "beta=1", "pyspark=")
-	if state, _ := os.ReadFile(filepath.Join(env.Prefix, "conda-meta", "state")); env.Kind != envpack.Conda || !strings.Contains(string(state), "mint") {
+	if state, _ := os.ReadFile(filepath.Join(env.Prefix, "conda-meta", "state")); env.Kind != find.Conda || !strings.Contains(string(state), "mint") {
 		u.Errorf("got %v with the variables %q", env, state)
 	}
 	if info, err := os.Lstat(filepath.Join(env.Prefix, "lib/python3.11/os.py")); err != nil || info.Sys().(*syscall.Stat_t).Nlink != 1 {
@@ -107,7 +107,7 @@ func TestEnvironmentFileWithMicromamba(t *testing.T) {
 
 	u.wheel("gamma", "1", "alpha")
 	u.wheel("alpha", "2")
-	u.has(u.builds(build.Request{Source: u.dir, Pip: []string{"gamma"}}), "gamma=1", "alpha=1", "tiny=1")
+	u.has(u.builds(build.Request{Source: build.Source{Path: u.dir, Pip: []string{"gamma"}}}), "gamma=1", "alpha=1", "tiny=1")
 	u.has(env, "gamma=")
 
 	request.Refresh = true

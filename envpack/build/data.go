@@ -8,22 +8,23 @@ import (
 	"os"
 	"path/filepath"
 
-	"sparkship/envpack"
 	"sparkship/envpack/build/cache"
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/unpack"
-	"sparkship/envpack/internal/fault"
+	"sparkship/envpack/host"
+	"sparkship/internal/hint"
+	"sparkship/internal/statcache"
 )
 
 // Data returns the directory that holds a job's data: path itself, or an archive's content, unpacked into
 // the cache as Spark would lay it out and leased across exec.
-func Data(ctx context.Context, path string, options envpack.Options) (dir string, err error) {
+func Data(ctx context.Context, path string, options host.Host) (dir string, err error) {
 	if path, err = filepath.Abs(path); err != nil {
 		return "", err
 	}
 	info, err := os.Stat(path)
 	if err != nil {
-		return "", fault.New("give `--ship-data` a directory or an archive on this host",
+		return "", hint.Errorf("give `--ship-data` a directory or an archive on this host",
 			"cannot read the data `%s`: %w", path, errors.Unwrap(err))
 	}
 	if info.IsDir() {
@@ -47,7 +48,7 @@ func Data(ctx context.Context, path string, options envpack.Options) (dir string
 		},
 	})
 	if errors.Is(err, unpack.ErrNotArchive) {
-		return "", fault.New("ship a single file with Spark's `--files`, or put it in a directory",
+		return "", hint.Errorf("ship a single file with Spark's `--files`, or put it in a directory",
 			"the data `%s` is neither a directory nor a zip or tar archive", path)
 	}
 	if err != nil {
@@ -59,7 +60,7 @@ func Data(ctx context.Context, path string, options envpack.Options) (dir string
 // stillHas confirms that what has been read is what the build's key names.
 func stillHas(ctx context.Context, builds *cache.Cache, input inputs.Input) error {
 	if builds.Inputs.Changed(ctx, []inputs.Input{input}) != "" {
-		return cmp.Or(ctx.Err(), fault.Changed(input.Path))
+		return cmp.Or(ctx.Err(), statcache.Changed(input.Path))
 	}
 	return nil
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/mholt/archiver/v4"
 
-	"sparkship/envpack"
 	"sparkship/envpack/build"
 	"sparkship/envpack/build/unpack"
+	"sparkship/envpack/host"
 )
 
 // entry is a file, or a symbolic or hard link.
@@ -67,7 +67,7 @@ func writeZip(t *testing.T, path string, entries ...entry) {
 var archiveWriters = map[string]func(*testing.T, string, ...entry){"data.zip": writeZip, "data.tar": writeTar, "data.tgz": writeTar}
 
 func (u *user) data(name string) (string, error) {
-	return build.Data(u.Context(), u.path(name), envpack.Options{CacheDir: u.cache})
+	return build.Data(u.Context(), u.path(name), host.Host{CacheDir: u.cache})
 }
 
 func (u *user) unpacks(name string, want map[string]string) string {

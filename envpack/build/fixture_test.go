@@ -18,16 +18,17 @@ import (
 	"github.com/rs/zerolog"
 
 	"sparkship/e2e/testbed"
-	"sparkship/envpack"
 	"sparkship/envpack/build"
-	"sparkship/envpack/build/tool"
+	"sparkship/envpack/find"
+	"sparkship/internal/disk"
+	"sparkship/internal/environ"
 )
 
 // user is someone with a home, a working directory, a PATH of known programs and a folder of wheels as their only index.
 type user struct {
 	*testing.T
 	dir, bin, wheels, cache string
-	environ                 tool.Environ
+	environ                 environ.Vars
 	output                  bytes.Buffer
 }
 
@@ -40,7 +41,7 @@ func bareUser(t *testing.T) *user {
 	for _, dir := range []string{u.dir, u.bin, u.wheels, filepath.Join(root, "home")} {
 		must(t, os.Mkdir(dir, 0o755))
 	}
-	u.environ = tool.Environ{"PATH=" + u.bin, "HOME=" + filepath.Join(root, "home"), "PIP_CONFIG_FILE=" + os.DevNull}
+	u.environ = environ.Vars{"PATH=" + u.bin, "HOME=" + filepath.Join(root, "home"), "PIP_CONFIG_FILE=" + os.DevNull}
 	return u
 }
 
@@ -150,7 +151,7 @@ func (u *user) index() http.Handler {
 		w.Header().Set("Content-Type", "text/html")
 		_, _ = fmt.Fprintln(w, "<!DOCTYPE html>")
 		pattern := strings.ReplaceAll(r.PathValue("name"), "-", "_") + "-*"
-		for _, path := range append(tool.Glob(dirs[0], pattern), tool.Glob(dirs[1], pattern)...) {
+		for _, path := range append(disk.Glob(dirs[0], pattern), disk.Glob(dirs[1], pattern)...) {
 			_, _ = fmt.Fprintf(w, "<a href=\"/files/%[1]s#sha256=%s\">%[1]s</a>\n", filepath.Base(path), u.hash(path))
 		}
 	})
@@ -175,14 +176,14 @@ func quoted(items []string) (list string) {
 }
 
 func (u *user) ensure(request build.Request) (build.Result, error) {
-	request.Options.CacheDir, request.Options.Environ, request.Output = u.cache, u.environ, &u.output
+	request.Host.CacheDir, request.Host.Environ, request.Output = u.cache, u.environ, &u.output
 	return build.Ensure(u.Context(), request)
 }
 
-func source(path string) build.Request { return build.Request{Source: path} }
+func source(path string) build.Request { return build.Request{Source: build.Source{Path: path}} }
 
 // builds requires a new build, and that it is then reused with no program at hand.
-func (u *user) builds(request build.Request) envpack.Env {
+func (u *user) builds(request build.Request) find.Env {
 	u.Helper()
 	result, err := u.ensure(request)
 	must(u.T, err)
@@ -194,13 +195,13 @@ func (u *user) builds(request build.Request) envpack.Env {
 	return result.Env
 }
 
-func (u *user) reuses(request build.Request, want envpack.Env) {
+func (u *user) reuses(request build.Request, want find.Env) {
 	u.Helper()
 	environ := u.environ
 	defer func() { u.environ = environ }()
 	u.environ = environ.Without("PATH", "PIP_*INDEX*", "PIP_FIND_LINKS", "UV_*")
 	var log strings.Builder // each program that starts is logged
-	request.Options.Log = zerolog.New(&log)
+	request.Host.Log = zerolog.New(&log)
 	if result, err := u.ensure(request); err != nil || result.Built || result.Env != want || log.Len() > 0 {
 		u.Fatalf("got %+v, %v; want %v reused\n%s", result, err, want, &log)
 	}
@@ -234,7 +235,7 @@ func wantError(t *testing.T, err error, words ...string) string {
 // run runs a program in one of the user's directories.
 func (u *user) run(dir string, args ...string) string {
 	u.Helper()
-	program, _ := u.environ.Find(args[0])
+	program, _ := u.environ.Program(args[0])
 	cmd := exec.Command(program, args[1:]...)
 	var stderr strings.Builder
 	cmd.Dir, cmd.Env, cmd.Stderr = u.path(dir), u.environ.With("PYTHONDONTWRITEBYTECODE", "1"), &stderr
@@ -246,7 +247,7 @@ func (u *user) run(dir string, args ...string) string {
 }
 
 // has checks modules, each as "name=VALUE", or as "name=" for one that cannot be imported.
-func (u *user) has(env envpack.Env, modules ...string) {
+func (u *user) has(env find.Env, modules ...string) {
 	u.Helper()
 	const script = `
 import importlib, sys

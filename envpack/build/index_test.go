@@ -25,9 +25,9 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"sparkship/envpack"
 	"sparkship/envpack/build"
-	"sparkship/envpack/build/tool"
+	"sparkship/envpack/host"
+	"sparkship/internal/disk"
 )
 
 const password = "s3cr3t-T0KEN"
@@ -99,7 +99,7 @@ func TestPipsSettingsAreReadWherePipReadsThem(t *testing.T) {
 	u.wheel("alpha", "1")
 	good, bad := serve(u, u.index())+"/simple", serve(u, http.NotFoundHandler())+"/simple"
 	u.environ = u.environ.Without("PIP_*")
-	request := build.Request{Pip: []string{"alpha"}, Refresh: true}
+	request := build.Request{Source: build.Source{Pip: []string{"alpha"}, Refresh: true}}
 	const settings = "\ufeff; ours\r\n[install]\r\nIndex-URL: %s\r\n\r\n[global]\r\nindex-url = %s\r\n"
 	u.write("../home/.config/pip/pip.conf", fmt.Sprintf(settings, good, bad))
 	u.has(u.builds(request), "alpha=1")
@@ -117,9 +117,7 @@ func TestInterruptEndsTheInstallerAndKeepsNothing(t *testing.T) {
 		interrupt()
 		<-r.Context().Done() // until the installer is gone
 	}))
-	_, err := build.Ensure(ctx, build.Request{
-		Pip: []string{"alpha", "-i", index}, Options: envpack.Options{CacheDir: u.cache, Environ: u.environ.Without("PIP_NO_INDEX")},
-	})
+	_, err := build.Ensure(ctx, build.Request{Source: build.Source{Pip: []string{"alpha", "-i", index}}, Host: host.Host{CacheDir: u.cache, Environ: u.environ.Without("PIP_NO_INDEX")}})
 	if entries, _ := build.List(u.cache); !errors.Is(err, context.Canceled) || len(entries) != 0 {
 		t.Errorf("got %v, and the cache holds %v", err, entries)
 	}
@@ -130,9 +128,9 @@ func TestPipsCertificateAndTrustedHostHold(t *testing.T) {
 		u.wheel("alpha", "1")
 		server, authority := serveTLS(u, u.index())
 		u.environ = u.environ.Without("PIP_NO_INDEX", "PIP_FIND_LINKS").With("PIP_INDEX_URL", server.URL+"/simple").With("PIP_RETRIES", "0")
-		request := build.Request{Pip: []string{"alpha"}, Refresh: true}
+		request := build.Request{Source: build.Source{Pip: []string{"alpha"}, Refresh: true}}
 		u.fails(request, "certificate")
-		u.has(u.builds(build.Request{Pip: []string{"alpha", "--trusted-host", "127.0.0.1"}}), "alpha=1")
+		u.has(u.builds(build.Request{Source: build.Source{Pip: []string{"alpha", "--trusted-host", "127.0.0.1"}}}), "alpha=1")
 		u.environ = u.environ.With("PIP_CERT", u.write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: authority}))))
 		u.has(u.builds(request), "alpha=1")
 	})
@@ -158,19 +156,19 @@ func TestCredentialsAreNeverShownOrStored(t *testing.T) {
 		u.environ = u.environ.Without("PIP_NO_INDEX", "PIP_FIND_LINKS").With("TOKEN", password)
 		var seen strings.Builder
 		logged := func(request build.Request) build.Request {
-			request.Options = envpack.Options{Log: zerolog.New(&seen)}
+			request.Host = host.Host{Log: zerolog.New(&seen)}
 			request.Started = func(what string) { seen.WriteString(what) }
 			return request
 		}
-		u.has(u.builds(logged(build.Request{Pip: []string{"-v", "alpha @ " + withPassword(index, password) + "/files/" + filepath.Base(wheel)}})), "alpha=1")
+		u.has(u.builds(logged(build.Request{Source: build.Source{Pip: []string{"-v", "alpha @ " + withPassword(index, password) + "/files/" + filepath.Base(wheel)}}})), "alpha=1")
 		u.has(u.builds(logged(source(u.write("requirements.txt", "-i "+withPassword(index, "${TOKEN}")+"/simple\nalpha")))), "alpha=1")
-		seen.WriteString(u.fails(logged(build.Request{Pip: []string{"-v", "missing", "--index-url=" + withPassword(index, password) + "/simple"}})))
+		seen.WriteString(u.fails(logged(build.Request{Source: build.Source{Pip: []string{"-v", "missing", "--index-url=" + withPassword(index, password) + "/simple"}}})))
 		seen.WriteString(u.fails(logged(source(u.write("bad.txt", "--no-index\nmissing @ "+index+"/${TOKEN}/missing-1-py3-none-any.whl")))))
 
 		entries, err := build.List(u.cache)
 		must(u.T, err)
 		_, _ = fmt.Fprint(&seen, entries, &u.output)
-		files := append(tool.Glob(u.cache, "builds/*/*/*/*.json"), tool.Glob(u.cache, "builds/*/*/*/*/lib/*/*/*/direct_url.json")...)
+		files := append(disk.Glob(u.cache, "builds/*/*/*/*.json"), disk.Glob(u.cache, "builds/*/*/*/*/lib/*/*/*/direct_url.json")...)
 		for _, file := range files {
 			data, err := os.ReadFile(file)
 			must(u.T, err)

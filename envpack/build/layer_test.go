@@ -10,9 +10,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rs/zerolog"
 
-	"sparkship/envpack"
 	"sparkship/envpack/build"
-	"sparkship/envpack/build/tool"
+	"sparkship/envpack/find"
+	"sparkship/envpack/host"
+	"sparkship/internal/disk"
 )
 
 func TestPipOnTopOfAVenv(t *testing.T) {
@@ -21,7 +22,7 @@ func TestPipOnTopOfAVenv(t *testing.T) {
 		u.wheel("beta", "1")
 		u.write("own/pyproject.toml", project("own"), "own/own.py", "VALUE = 1")
 		u.run("", "python3", "-m", "venv", "--without-pip", "venv")
-		base, err := envpack.Open(u.path("venv"))
+		base, err := find.Open(u.path("venv"))
 		must(u.T, err)
 		pip := func(args ...string) {
 			u.run("", append([]string{"python3", "-m", "pip", "--python", base.Python, "install", "--quiet"}, args...)...)
@@ -32,7 +33,7 @@ func TestPipOnTopOfAVenv(t *testing.T) {
 		rebuilt := u.wheelWith(u.path("dist"), "beta", "1", "rebuilt")
 
 		before := state(u.T, base.Prefix)
-		request := build.Request{Base: &base, Pip: []string{"gamma", rebuilt}}
+		request := build.Request{Source: build.Source{Env: &base, Pip: []string{"gamma", rebuilt}}}
 		env := u.builds(request)
 		u.write("own/own.py", "VALUE = 22")
 		u.reuses(request, env)
@@ -41,14 +42,14 @@ func TestPipOnTopOfAVenv(t *testing.T) {
 			u.Errorf("a script of the base runs in %s", got)
 		}
 		var log strings.Builder
-		u.has(u.builds(build.Request{Base: &base, Pip: []string{"-U", "alpha"}, Python: "3.9", Options: envpack.Options{Log: zerolog.New(&log)}}), "alpha=2", "beta=1")
+		u.has(u.builds(build.Request{Source: build.Source{Env: &base, Pip: []string{"-U", "alpha"}, Python: "3.9"}, Host: host.Host{Log: zerolog.New(&log)}}), "alpha=2", "beta=1")
 		if !strings.Contains(log.String(), "`--ship-python` is not used") {
 			u.Errorf("the log has: %s", &log)
 		}
 		if diff := cmp.Diff(before, state(u.T, base.Prefix)); diff != "" {
 			u.Errorf("the base changed:\n%s", diff)
 		}
-		module := tool.Glob(base.Prefix, "lib/*/site-packages/alpha.py")[0]
+		module := disk.Glob(base.Prefix, "lib/*/site-packages/alpha.py")[0]
 		if info, err := os.Stat(module); err != nil || info.Sys().(*syscall.Stat_t).Nlink != 1 {
 			u.Errorf("a file of the base is hard-linked: %v", err)
 		}
@@ -57,7 +58,7 @@ func TestPipOnTopOfAVenv(t *testing.T) {
 		u.has(u.builds(request), "alpha=patched")
 
 		u.write("venv/nltk_data/model", "")
-		if len(tool.Glob(u.builds(request).Prefix, "nltk_data/model")) != 1 {
+		if len(disk.Glob(u.builds(request).Prefix, "nltk_data/model")) != 1 {
 			u.Error("data in the base is missing")
 		}
 	})
@@ -70,9 +71,9 @@ func TestPipOnTopOfASourceReplacesItsLocalPackage(t *testing.T) {
 	u.run("", "python3", "-m", "venv", "--without-pip", "app/.venv")
 	u.run("", "uv", "pip", "install", "--python", "app/.venv", "--no-index", "-f", backends(t), "./lib")
 	u.write("lib/lib.py", "VALUE = 2")
-	u.has(u.builds(build.Request{Source: u.path("app"), Pip: []string{u.path("lib")}}), "lib=2")
+	u.has(u.builds(build.Request{Source: build.Source{Path: u.path("app"), Pip: []string{u.path("lib")}}}), "lib=2")
 
-	request := build.Request{Source: u.write("app/requirements.txt", "alpha"), Pip: []string{u.path("lib")}}
+	request := build.Request{Source: build.Source{Path: u.write("app/requirements.txt", "alpha"), Pip: []string{u.path("lib")}}}
 	u.has(u.builds(request), "alpha=1", "lib=2")
 	u.write("app/requirements.txt", "")
 	u.has(u.builds(request), "alpha=", "lib=2")

@@ -13,7 +13,8 @@ import (
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/tool"
 	"sparkship/envpack/build/unpack"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/disk"
+	"sparkship/internal/hint"
 )
 
 // A zip of /opt/conda/envs/NAME has the environment this deep.
@@ -30,7 +31,7 @@ func (b builder) fromArchive(ctx context.Context, path string) (recipe, error) {
 		// A packed venv links to its base interpreter.
 		err := unpack.Extract(ctx, path, unpacked, unpack.Options{Limits: unpack.DefaultLimits, AbsoluteLinks: true})
 		if errors.Is(err, unpack.ErrNotArchive) {
-			return fault.New(sourceHint, "it is %w, nor any other source that sparkship knows", err)
+			return hint.Errorf(sourceHint, "it is %w, nor any other source that sparkship knows", err)
 		}
 		if err != nil {
 			return err
@@ -60,7 +61,7 @@ func environmentIn(top string) (string, error) {
 			for _, entry := range entries {
 				switch path := filepath.Join(dir, entry.Name()); {
 				case !entry.IsDir() || entry.Name() == "__MACOSX":
-				case entry.Name() == "bin" && len(tool.Glob(path, "python*")) > 0:
+				case entry.Name() == "bin" && len(disk.Glob(path, "python*")) > 0:
 					found = append(found, dir)
 				default:
 					next = append(next, path)
@@ -68,7 +69,7 @@ func environmentIn(top string) (string, error) {
 			}
 		}
 		if len(found) > 1 {
-			return "", fault.New("pack one environment alone", "it holds several environments, such as `%s` and `%s`",
+			return "", hint.Errorf("pack one environment alone", "it holds several environments, such as `%s` and `%s`",
 				strings.TrimPrefix(found[0], top+"/"), strings.TrimPrefix(found[1], top+"/"))
 		}
 		if len(found) == 1 {
@@ -76,7 +77,7 @@ func environmentIn(top string) (string, error) {
 		}
 		level = next
 	}
-	return "", fault.New("ship an archive of modules with Spark's `--py-files`, and one of data with `--ship-data`",
+	return "", hint.Errorf("ship an archive of modules with Spark's `--py-files`, and one of data with `--ship-data`",
 		"it holds no Python environment: there is no `bin/python`")
 }
 
@@ -87,7 +88,7 @@ func settle(ctx context.Context, job *install.Job) error {
 	}
 	if err := job.Adopt(ctx); err != nil {
 		if base := missingBase(job.Dir); base != "" {
-			return fault.New("install that Python on this host, or pack the environment with `sparkship pack`, which includes the interpreter",
+			return hint.Errorf("install that Python on this host, or pack the environment with `sparkship pack`, which includes the interpreter",
 				"it is a venv without its base interpreter, and `%s` does not exist here", base)
 		}
 		return err
@@ -104,7 +105,7 @@ func settle(ctx context.Context, job *install.Job) error {
 
 func missingBase(prefix string) string {
 	var bases []string
-	for _, program := range tool.Glob(prefix, "bin/python*") {
+	for _, program := range disk.Glob(prefix, "bin/python*") {
 		target, _ := os.Readlink(program)
 		bases = append(bases, target)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"sparkship/e2e/testbed"
-	"sparkship/envpack"
+	"sparkship/envpack/find"
 )
 
 // packedPythons holds the tests' Python as people pack it.
@@ -33,7 +33,7 @@ tar -cf standalone.tar python && rm -r python`)
 }
 
 func TestPackedEnvironments(t *testing.T) {
-	for name, kind := range map[string]envpack.Kind{"conda-pack.tar.gz": envpack.Conda, "zipped.zip": envpack.Conda, "standalone.tar": envpack.Standalone} {
+	for name, kind := range map[string]find.Kind{"conda-pack.tar.gz": find.Conda, "zipped.zip": find.Conda, "standalone.tar": find.Standalone} {
 		t.Run(name, func(t *testing.T) {
 			u := bareUser(t)
 			env := u.builds(source(filepath.Join(packedPythons(t), name)))

@@ -19,7 +19,7 @@ import (
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/python"
 	"sparkship/envpack/build/tool"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/hint"
 )
 
 const pexInfoFile = "PEX-INFO"
@@ -69,7 +69,7 @@ func (b builder) fromPex(ctx context.Context, path string) (recipe, error) {
 	return recipe{what: path, key: []string{"pex", digest, interpreter.key()}, make: func(ctx context.Context, job *install.Job) error {
 		info, err := readPexInfo(path)
 		if err != nil {
-			return fault.New("copy or build it again", "it is not a whole pex: %w", err)
+			return hint.Errorf("copy or build it again", "it is not a whole pex: %w", err)
 		}
 		if b.Python == "" {
 			interpreter.wish, interpreter.optional = python.Need{Specifier: versionInShebang(path)}, true

@@ -10,7 +10,7 @@ import (
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/pyproject"
 	"sparkship/envpack/build/tool"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/hint"
 )
 
 func (b builder) installWithPoetry(ctx context.Context, job *install.Job, project pyproject.Project) error {
@@ -57,10 +57,10 @@ func (b builder) findPoetry(job *install.Job, project pyproject.Project) (string
 	if b.Poetry != "" {
 		return job.Program("poetry", b.Poetry)
 	}
-	if poetry, ok := job.Environ.Find("poetry"); ok {
+	if poetry, ok := job.Environ.Program("poetry"); ok {
 		return poetry, nil
 	}
-	return "", fault.New("install it (`pipx install poetry`), and put it on PATH or name it with `--ship-poetry`",
+	return "", hint.Errorf("install it (`pipx install poetry`), and put it on PATH or name it with `--ship-poetry`",
 		"`%s` needs Poetry, which is not on PATH", project.Dir)
 }
 

@@ -12,13 +12,13 @@ import (
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/pyproject"
 	"sparkship/envpack/build/python"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/hint"
 )
 
 // fromProject builds the project that path belongs to. A lock that path names decides the tool.
 func (b builder) fromProject(path string, given kind) (recipe, error) {
 	if name := strings.ToLower(filepath.Base(path)); name != filepath.Base(path) {
-		return recipe{}, fault.New("rename it to `"+name+"`", "installers do not read `%s`, because its name has capitals", path)
+		return recipe{}, hint.Errorf("rename it to `"+name+"`", "installers do not read `%s`, because its name has capitals", path)
 	}
 	dir := filepath.Dir(path)
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
@@ -29,7 +29,7 @@ func (b builder) fromProject(path string, given kind) (recipe, error) {
 		return recipe{}, err
 	}
 	if !project.Declared() {
-		return recipe{}, fault.New("keep a `pyproject.toml` with a `[project]` table there, or name a requirements file",
+		return recipe{}, hint.Errorf("keep a `pyproject.toml` with a `[project]` table there, or name a requirements file",
 			"`%s` declares no project", dir)
 	}
 	root := project.Workspace()
@@ -96,7 +96,7 @@ func (b builder) fromUnlockedProject(project pyproject.Project) (recipe, error) 
 	}
 	r := b.projectRecipe("unlocked", project, func(ctx context.Context, job *install.Job, project pyproject.Project) error {
 		if project.Holds("pdm.lock") || project.Holds("Pipfile.lock") {
-			b.Options.Log.Warn().Msgf("the lock in `%s` is not used: export it as `pylock.toml` to build exactly those versions", project.Dir)
+			b.Host.Log.Warn().Msgf("the lock in `%s` is not used: export it as `pylock.toml` to build exactly those versions", project.Dir)
 		}
 		if project.UsesUV() || project.Has("tool", "uv", "workspace") || project.Workspace().Dir != project.Dir {
 			if err := job.NeedUV(project.File(pyproject.FileName)); err != nil {
@@ -147,5 +147,5 @@ func lockedSpark(packages []pyproject.Table) string {
 }
 
 func staleLock(path, command string, cause error) error {
-	return fault.New("run `"+command+"`, and submit again", "`%s` is out of date: %w", path, cause)
+	return hint.Errorf("run `"+command+"`, and submit again", "`%s` is out of date: %w", path, cause)
 }

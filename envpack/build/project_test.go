@@ -10,10 +10,13 @@ import (
 
 	"sparkship/envpack"
 	"sparkship/envpack/build"
+	"sparkship/envpack/find"
+	"sparkship/envpack/host"
+	"sparkship/internal/digest"
 )
 
 // buildsCleanly also requires that the user's files are left as they were.
-func (u *user) buildsCleanly(request build.Request) envpack.Env {
+func (u *user) buildsCleanly(request build.Request) find.Env {
 	u.Helper()
 	before := state(u.T, u.dir)
 	env := u.builds(request)
@@ -73,14 +76,14 @@ func TestEditToOwnCodeChangesOnlyTheCodeArchive(t *testing.T) {
 	u := newUser(t, "uv")
 	u.write("package/pyproject.toml", project("app"), "application/pyproject.toml", "[project]\nname = \"app\"\nversion = \"1\"\n")
 	for _, dir := range []string{"package", "application"} {
-		var envs, codes []envpack.Digest
+		var envs, codes []digest.Digest
 		for _, value := range []string{"1", "22"} {
 			u.write(dir+"/app/__init__.py", "VALUE = "+value)
 			result, err := u.ensure(source(u.path(dir)))
 			must(t, err)
-			bundle, err := envpack.Scan(t.Context(), result.Env, envpack.Options{CacheDir: u.cache, Environ: u.environ})
+			bundle, err := envpack.Scan(t.Context(), envpack.Request{Source: build.Source{Env: &result.Env}, Host: host.Host{CacheDir: u.cache, Environ: u.environ}})
 			must(t, err)
-			envs, codes = append(envs, bundle.Env.Digest()), append(codes, bundle.Code.Digest())
+			envs, codes = append(envs, bundle.Archive(envpack.Environment).Digest), append(codes, bundle.Archive(envpack.Code).Digest)
 		}
 		if envs[0] != envs[1] || codes[0] == codes[1] {
 			t.Errorf("%s: the environments are %v and the code %v", dir, envs, codes)

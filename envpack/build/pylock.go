@@ -17,7 +17,7 @@ import (
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/pyproject"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/hint"
 )
 
 // fromPylock builds a lock as PEP 751 describes it, and with it the project, if there is one.
@@ -50,7 +50,7 @@ func (b builder) fromPylock(path string, project *pyproject.Project) recipe {
 
 func installPylock(ctx context.Context, job *install.Job, path string, lock pyproject.Table) error {
 	if !strings.HasPrefix(lock.String("lock-version"), "1.") {
-		return fault.New("write it again, as with `uv export -o pylock.toml`", "`%s` is not a lock with `lock-version` 1", path)
+		return hint.Errorf("write it again, as with `uv export -o pylock.toml`", "`%s` is not a lock with `lock-version` 1", path)
 	}
 	dir := filepath.Dir(path)
 	makePathsAbsolute(lock, pyproject.Project{Dir: dir})

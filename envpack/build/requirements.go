@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"sparkship/envpack"
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/pyproject"
-	"sparkship/envpack/internal/fault"
+	"sparkship/envpack/find"
+	"sparkship/internal/hint"
 )
 
 // readerIn reads a source in dir. Its relative paths are tried there first, since cron has another working directory.
@@ -40,7 +40,7 @@ func (b builder) fromRequirements(path string) (recipe, error) {
 		key:  append([]string{"requirements", interpreter.key(), uvSettings(dir)}, reader.Key()...),
 		make: func(ctx context.Context, job *install.Job) error {
 			if len(reader.Requirements) == 0 && !reader.Has("requirement") {
-				b.Options.Log.Warn().Msgf("`%s` names no package, so the environment is a bare Python", path)
+				b.Host.Log.Warn().Msgf("`%s` names no package, so the environment is a bare Python", path)
 			}
 			if err := interpreter.createVenv(ctx, job); err != nil {
 				return err
@@ -77,7 +77,7 @@ func (b builder) readPipArguments() (pipspec.Spec, error) {
 		return strings.HasPrefix(word, "-r") || strings.HasPrefix(word, "--requirement")
 	})
 	if len(reader.Requirements) == 0 && !namesFile && !reader.Has("group") {
-		return pipspec.Spec{}, fault.New("name a package, as in `--ship-pip pandas==2.2.3`", "`--ship-pip` names nothing to install")
+		return pipspec.Spec{}, hint.Errorf("name a package, as in `--ship-pip pandas==2.2.3`", "`--ship-pip` names nothing to install")
 	}
 	return reader.Spec, nil
 }
@@ -98,12 +98,12 @@ func (b builder) pipAlone(arguments pipspec.Spec) recipe {
 	}
 }
 
-func (b builder) pipOnTop(arguments pipspec.Spec, base envpack.Env, baseIsBuild bool) recipe {
+func (b builder) pipOnTop(arguments pipspec.Spec, base find.Env, baseIsBuild bool) recipe {
 	under, identity := base.Prefix, base.Prefix
 	if baseIsBuild {
-		under, _ = filepath.Abs(b.Source)
+		under, _ = filepath.Abs(b.Path)
 	}
-	if base.Kind == envpack.Standalone { // several share the prefix /usr
+	if base.Kind == find.Standalone { // several share the prefix /usr
 		identity = base.Python
 	}
 	if resolved, err := filepath.EvalSymlinks(identity); err == nil {
@@ -114,7 +114,7 @@ func (b builder) pipOnTop(arguments pipspec.Spec, base envpack.Env, baseIsBuild 
 		key:  append([]string{"layer", identity}, arguments.Key()...),
 		make: func(ctx context.Context, job *install.Job) error {
 			if b.Python != "" && !baseIsBuild {
-				b.Options.Log.Warn().Msgf("`--ship-python` is not used: `--ship-pip` installs on top of `%s`, with its Python", under)
+				b.Host.Log.Warn().Msgf("`--ship-python` is not used: `--ship-pip` installs on top of `%s`, with its Python", under)
 			}
 			if err := job.CreateLayer(ctx, base, baseIsBuild); err != nil {
 				return err

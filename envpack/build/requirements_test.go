@@ -10,10 +10,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"sparkship/envpack"
 	"sparkship/envpack/build"
 	"sparkship/envpack/build/pipspec"
-	"sparkship/envpack/build/tool"
+	"sparkship/envpack/host"
+	"sparkship/internal/disk"
 )
 
 func TestEveryFileThatRequirementsReadIsAnInput(t *testing.T) {
@@ -29,7 +29,7 @@ func TestEveryFileThatRequirementsReadIsAnInput(t *testing.T) {
 		u.environ = u.environ.With("PIN", "1")
 		env := u.builds(request)
 		u.has(env, "alpha=1", "beta=first", "gamma=first", "pip=")
-		if len(tool.Glob(env.Prefix, "lib/*/site-packages/__pycache__/alpha.*.pyc")) != 1 {
+		if len(disk.Glob(env.Prefix, "lib/*/site-packages/__pycache__/alpha.*.pyc")) != 1 {
 			u.Error("the build has no bytecode")
 		}
 
@@ -52,7 +52,7 @@ func TestConstraintsInPipsSettingsHoldAndAreInputs(t *testing.T) {
 	u := newUser(t, "uv")
 	u.wheel("alpha", "1")
 	u.wheel("alpha", "2")
-	request := build.Request{Pip: []string{"alpha"}}
+	request := build.Request{Source: build.Source{Pip: []string{"alpha"}}}
 	u.has(u.builds(request), "alpha=2")
 	working, err := os.Getwd()
 	must(t, err)
@@ -98,7 +98,7 @@ func TestMovingReferencesStayUntilRefresh(t *testing.T) {
 		u.wheel("alpha", "1")
 		index := serve(u, u.index())
 		u.environ = u.environ.Without("PIP_NO_INDEX").With("PIP_FIND_LINKS", backends(u.T))
-		request := build.Request{Pip: []string{"alpha", "git+" + pipspec.FileURL(filepath.Join(u.bin, "repo")), "-qi", index + "/simple", "--cache-dir", u.path("pip cache")}}
+		request := build.Request{Source: build.Source{Pip: []string{"alpha", "git+" + pipspec.FileURL(filepath.Join(u.bin, "repo")), "-qi", index + "/simple", "--cache-dir", u.path("pip cache")}}}
 		first := u.builds(request)
 
 		commit("2")
@@ -149,7 +149,7 @@ func TestFailedBuildGivesTheInstallersLastLinesAndIsNotKept(t *testing.T) {
 func TestOptionThatUVLacksGoesToPip(t *testing.T) {
 	u := newUser(t, "uv")
 	u.wheel("alpha", "1")
-	u.has(u.builds(build.Request{Pip: []string{"alpha", "--prefer-binary"}}), "alpha=1")
+	u.has(u.builds(build.Request{Source: build.Source{Pip: []string{"alpha", "--prefer-binary"}}}), "alpha=1")
 	if !strings.Contains(u.output.String(), "Successfully installed alpha") {
 		t.Errorf("pip did not run:\n%s", &u.output)
 	}
@@ -159,10 +159,7 @@ func TestConcurrentBuildsBuildOnce(t *testing.T) {
 	u := newUser(t, "uv")
 	u.wheel("alpha", "1")
 	var started atomic.Int32
-	request := build.Request{
-		Source: u.write("requirements.txt", "alpha"), Started: func(string) { started.Add(1) },
-		Options: envpack.Options{CacheDir: u.cache, Environ: u.environ},
-	}
+	request := build.Request{Source: build.Source{Path: u.write("requirements.txt", "alpha")}, Started: func(string) { started.Add(1) }, Host: host.Host{CacheDir: u.cache, Environ: u.environ}}
 	results := make([]build.Result, 8)
 	var group sync.WaitGroup
 	for i := range results {
@@ -187,20 +184,20 @@ func TestCallersEnvironmentDoesNotMisleadInstallers(t *testing.T) {
 		u.write("elsewhere/alpha-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: alpha\nVersion: 1\n")
 		u.environ = append(u.environ.With("HOME", "/proc/no-home"), "PYTHONPATH="+u.path("elsewhere"), "VIRTUAL_ENV="+u.path("elsewhere"),
 			"UV_SYSTEM_PYTHON=1", "UV_OFFLINE=1", "PIP_USER=1", "PIP_TARGET="+u.path("elsewhere"), "PIP_REQUIRE_VIRTUALENV=1")
-		u.has(u.builds(build.Request{Pip: []string{"alpha"}}), "alpha=1")
+		u.has(u.builds(build.Request{Source: build.Source{Pip: []string{"alpha"}}}), "alpha=1")
 	})
 }
 
 func TestInterpreterIsChosenAndWatched(t *testing.T) {
 	u := newUser(t, "uv")
 	path := u.write("app/requirements.txt", "")
-	u.fails(build.Request{Source: path, Python: "3.2"}, "`3.2` (`--ship-python`)", "found 3.11.", "uv python install")
-	u.fails(build.Request{Source: path, Python: "/no/python"}, "`/no/python`, which is not a Python interpreter")
+	u.fails(build.Request{Source: build.Source{Path: path, Python: "3.2"}}, "`3.2` (`--ship-python`)", "found 3.11.", "uv python install")
+	u.fails(build.Request{Source: build.Source{Path: path, Python: "/no/python"}}, "`/no/python`, which is not a Python interpreter")
 	u.write(".python-version", "# pinned\r\n3.3\r\n")
 	u.fails(source(path), "`3.3`", ".python-version")
-	u.builds(build.Request{Source: path, Python: "python3.11"})
+	u.builds(build.Request{Source: build.Source{Path: path, Python: "python3.11"}})
 
-	request := build.Request{Source: path, Python: u.path("python")}
+	request := build.Request{Source: build.Source{Path: path, Python: u.path("python")}}
 	for _, python := range []string{filepath.Join(u.bin, "python3"), "/usr/bin/python3"} {
 		_ = os.Remove(request.Python)
 		must(t, os.Symlink(python, request.Python))

@@ -9,7 +9,7 @@ import (
 
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/pyproject"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/hint"
 )
 
 // HasInlineMetadata reports whether a script declares its dependencies as PEP 723 describes.
@@ -29,11 +29,11 @@ func (b builder) fromScript(path string) (recipe, error) {
 		return recipe{}, err
 	}
 	if metadata == nil {
-		return recipe{}, fault.New(sourceHint, "the script `%s` has no inline metadata", path)
+		return recipe{}, hint.Errorf(sourceHint, "the script `%s` has no inline metadata", path)
 	}
 	dependencies := metadata.Strings("dependencies")
 	if list, isList := metadata.Get("dependencies").([]any); metadata.Has("dependencies") && (!isList || len(list) != len(dependencies)) {
-		return recipe{}, fault.New("write it as in `dependencies = [\"pandas\"]`", "`dependencies` in `%s` is not a list of strings", path)
+		return recipe{}, hint.Errorf("write it as in `dependencies = [\"pandas\"]`", "`dependencies` in `%s` is not a list of strings", path)
 	}
 	dir := filepath.Dir(path)
 	reader := b.readerIn(dir)

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"sparkship/envpack/build/pyproject"
-	"sparkship/envpack/build/tool"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/disk"
+	"sparkship/internal/hint"
 )
 
 const sourceHint = "give `--ship-env` an environment, a requirements file, a project, a lock, an `environment.yml`, a pex or a packed archive"
@@ -43,7 +43,7 @@ func IsSource(path string) bool {
 	if !info.IsDir() {
 		return kindByName(path) != unknown || info.Mode()&0o111 == 0 || kindByContent(path) != unknown
 	}
-	if exists(filepath.Join(path, "pyvenv.cfg")) || exists(filepath.Join(path, "conda-meta")) || tool.IsProgram(filepath.Join(path, "bin", "python3")) {
+	if exists(filepath.Join(path, "pyvenv.cfg")) || exists(filepath.Join(path, "conda-meta")) || disk.IsProgram(filepath.Join(path, "bin", "python3")) {
 		return false
 	}
 	_, hasVenv := onlyVenv(path)
@@ -127,12 +127,12 @@ func specIn(dir string) string {
 func (b builder) recipeFor(ctx context.Context, path string) (recipe, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return recipe{}, fault.New(sourceHint, "cannot read `%s`: %w", path, errors.Unwrap(err))
+		return recipe{}, hint.Errorf(sourceHint, "cannot read `%s`: %w", path, errors.Unwrap(err))
 	}
 	if info.IsDir() {
 		switch spec := specIn(path); spec {
 		case "":
-			return recipe{}, fault.New(sourceHint, "`%s` has no `pyproject.toml`, `setup.py`, `requirements.txt` or `environment.yml`", path)
+			return recipe{}, hint.Errorf(sourceHint, "`%s` has no `pyproject.toml`, `setup.py`, `requirements.txt` or `environment.yml`", path)
 		case path:
 			return b.fromPex(ctx, path)
 		default:
@@ -157,7 +157,7 @@ func (b builder) recipeFor(ctx context.Context, path string) (recipe, error) {
 	case pex:
 		return b.fromPex(ctx, path)
 	case foreign:
-		return recipe{}, fault.New("export it as `requirements.txt`, `pylock.toml` or `environment.yml`, or name the environment that its tool has made",
+		return recipe{}, hint.Errorf("export it as `requirements.txt`, `pylock.toml` or `environment.yml`, or name the environment that its tool has made",
 			"sparkship cannot build from `%s`", path)
 	}
 	return b.fromArchive(ctx, path)

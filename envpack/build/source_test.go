@@ -7,8 +7,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"sparkship/envpack"
 	"sparkship/envpack/build"
+	"sparkship/envpack/host"
 )
 
 func TestIsSource(t *testing.T) {
@@ -30,7 +30,7 @@ func TestIsSource(t *testing.T) {
 func TestEmptyRequirementsGetAWarning(t *testing.T) {
 	u := newUser(t, "uv")
 	var log strings.Builder
-	u.builds(build.Request{Source: u.write("requirements.txt", ""), Options: envpack.Options{Log: zerolog.New(&log)}})
+	u.builds(build.Request{Source: build.Source{Path: u.write("requirements.txt", "")}, Host: host.Host{Log: zerolog.New(&log)}})
 	if !strings.Contains(log.String(), "names no package") {
 		t.Errorf("the log has: %s", &log)
 	}
@@ -64,8 +64,8 @@ func TestBadSourcesAreRefusedBeforeAnyProgramRuns(t *testing.T) {
 		u.fails(source(u.write(c.name, c.text)), c.want, "hint: ")
 	}
 	u.fails(source(u.path("gone.txt")), "no such file")
-	u.fails(build.Request{Source: u.path("requirements.txt"), UV: "/no/uv"}, "`/no/uv`", "--ship-uv")
+	u.fails(build.Request{Source: build.Source{Path: u.path("requirements.txt"), UV: "/no/uv"}}, "`/no/uv`", "--ship-uv")
 	for words, want := range map[string]string{"--quiet": "names nothing to install", "a --user": "`--user` would keep", "a -i": "needs a value", "a -Z": "no option `-Z`"} {
-		u.fails(build.Request{Pip: strings.Fields(words)}, want)
+		u.fails(build.Request{Source: build.Source{Pip: strings.Fields(words)}}, want)
 	}
 }

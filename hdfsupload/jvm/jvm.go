@@ -20,8 +20,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sparkship/hdfsupload/hadoopconf"
-	"sparkship/hdfsupload/hint"
 	"sparkship/hdfsupload/host"
+	"sparkship/internal/hint"
 )
 
 // Tool is one of Hadoop's programs, under its two names.

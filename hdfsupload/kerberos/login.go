@@ -18,8 +18,8 @@ import (
 	"github.com/jcmturner/gokrb5/v8/keytab"
 
 	"sparkship/hdfsupload/fsys"
-	"sparkship/hdfsupload/hint"
 	"sparkship/hdfsupload/host"
+	"sparkship/internal/hint"
 )
 
 const (

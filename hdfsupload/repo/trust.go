@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"sparkship/hdfsupload/fsys"
-	"sparkship/hdfsupload/hint"
+	"sparkship/internal/hint"
 )
 
 func refusal(fix, format string, args ...any) error {

@@ -15,7 +15,9 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/term"
 
-	"sparkship/submit/environ"
+	"sparkship/internal/environ"
+	"sparkship/internal/redact"
+	"sparkship/submit/advice"
 )
 
 // A Console writes our messages. It is safe for concurrent use.
@@ -64,7 +66,7 @@ func (c *Console) Phase() *zerolog.Event {
 // Fail reports the error that ends the run.
 func (c *Console) Fail(err error) {
 	event := c.Log.Error()
-	if hint := HintOf(err); hint != "" {
+	if hint := advice.For(err); hint != "" {
 		event = event.Str("hint", hint)
 	}
 	event.Msg(err.Error())
@@ -80,7 +82,7 @@ func (c *Console) Write(event []byte) (int, error) {
 	}
 	for key, value := range fields {
 		if text, ok := value.(string); ok {
-			fields[key] = MaskURLs(text)
+			fields[key] = redact.URLs(text)
 		}
 	}
 	c.mu.Lock()

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"sparkship/internal/redact"
+
 	"github.com/dustin/go-humanize"
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
@@ -53,7 +55,7 @@ func (p *Progress) Bytes(done, total int64) {
 
 // Write takes the output of an installer, whose size nobody knows, and shows its last line.
 func (p *Progress) Write(output []byte) (int, error) {
-	lines := strings.FieldsFunc(MaskURLs(string(output)), func(r rune) bool { return r < ' ' })
+	lines := strings.FieldsFunc(redact.URLs(string(output)), func(r rune) bool { return r < ' ' })
 	if len(lines) == 0 {
 		return len(output), nil
 	}

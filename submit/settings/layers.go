@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"sparkship/confgen"
-	"sparkship/submit/environ"
+	"sparkship/internal/environ"
 )
 
 // Layers are the places that settings come from.

@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"sparkship/confgen"
+	"sparkship/internal/redact"
 	"sparkship/submit/console"
 )
 
@@ -166,5 +167,5 @@ func matches(pattern, text string) bool {
 }
 
 func invalid(name string, value confgen.Value, fix error) error {
-	return console.Problemf(fix.Error(), "bad value for `%s` from %s: `%s`", name, value.Origin, console.MaskWord(value.Text))
+	return console.Problemf(fix.Error(), "bad value for `%s` from %s: `%s`", name, value.Origin, redact.Word(value.Text))
 }

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"sparkship/internal/environ"
 	"sparkship/submit/console"
-	"sparkship/submit/environ"
 )
 
 // trailVariable lets us notice a wrapper that calls `spark-submit` on PATH and so reaches us again.

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"sparkship/internal/environ"
 	"sparkship/submit/console"
-	"sparkship/submit/environ"
 )
 
 // The shell's exit codes for a program that cannot be run, and for one that is not there.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"sparkship/submit/environ"
+	"sparkship/internal/environ"
 )
 
 // An Install is a real Spark on this host.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"sparkship/internal/environ"
 	"sparkship/submit/console"
-	"sparkship/submit/environ"
 )
 
 // SiteScriptTimeout bounds spark-env.sh, which may call `hadoop classpath` and the like.

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"sparkship/submit/environ"
+	"sparkship/internal/environ"
 )
 
 const longestWrapper = 64 << 10

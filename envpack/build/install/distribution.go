@@ -11,7 +11,7 @@ import (
 
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/pyproject"
-	"sparkship/envpack/build/tool"
+	"sparkship/internal/disk"
 )
 
 // ourName is the installer of the distributions that this package writes itself.
@@ -35,7 +35,7 @@ type directURL struct {
 
 func (j *Job) distributions() []distribution {
 	var found []distribution
-	for _, dir := range tool.Glob(j.Interpreter.SitePackages, "*.dist-info") {
+	for _, dir := range disk.Glob(j.Interpreter.SitePackages, "*.dist-info") {
 		name, version, _ := strings.Cut(strings.TrimSuffix(filepath.Base(dir), ".dist-info"), "-")
 		installer, _ := os.ReadFile(filepath.Join(dir, "INSTALLER"))
 		installed := distribution{Dir: dir, Name: pipspec.Normalize(name), Version: version, Installer: strings.TrimSpace(string(installer))}

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/kballard/go-shellquote"
+	"sparkship/internal/disk"
 
-	"sparkship/envpack/build/tool"
+	"github.com/kballard/go-shellquote"
 )
 
 const (
@@ -85,7 +85,7 @@ var scriptHeader = sync.OnceValue(func() *regexp.Regexp {
 
 // RetargetScripts makes the Python scripts in bin, which came from elsewhere, run on this environment.
 func (j *Job) RetargetScripts() error {
-	for _, path := range tool.Glob(j.Dir, "bin/*") {
+	for _, path := range disk.Glob(j.Dir, "bin/*") {
 		if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largestScript {
 			continue
 		}

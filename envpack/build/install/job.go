@@ -14,13 +14,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"sparkship/envpack"
 	"sparkship/envpack/build/cache"
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/python"
 	"sparkship/envpack/build/tool"
-	"sparkship/envpack/internal/fault"
+	"sparkship/envpack/host"
+	"sparkship/internal/environ"
+	"sparkship/internal/hint"
 )
 
 const mostCompilers = 8
@@ -38,14 +39,14 @@ type Job struct {
 	*cache.Site
 	Runner *tool.Runner
 	// Environ is what installers start with.
-	Environ tool.Environ
+	Environ environ.Vars
 	// Config holds the user's settings for pip.
 	Config pipspec.Config
 	// Interpreter describes the new environment, once there is one.
 	Interpreter python.Interpreter
 
 	cache   *cache.Cache
-	options envpack.Options
+	options host.Host
 	uv      string
 	// layered: the environment began with another's packages. shared: it sees some that lie outside it.
 	layered, shared bool
@@ -58,8 +59,8 @@ type Job struct {
 }
 
 // NewJob starts a build at site. uv names that program; "" means the one on PATH, if any.
-func NewJob(builds *cache.Cache, site *cache.Site, uv string, output io.Writer, options envpack.Options) (*Job, error) {
-	environ := tool.Environ(options.Environ).Without(misleading...).
+func NewJob(builds *cache.Cache, site *cache.Site, uv string, output io.Writer, options host.Host) (*Job, error) {
+	environ := options.Environ.Without(misleading...).
 		With("PYTHONDONTWRITEBYTECODE", "1").With("GIT_TERMINAL_PROMPT", "0").With("NO_COLOR", "1").
 		With("CARGO_TARGET_DIR", filepath.Join(site.Scratch, "cargo"))
 	if unix.Access(environ.Get("HOME"), unix.W_OK) != nil {
@@ -68,14 +69,14 @@ func NewJob(builds *cache.Cache, site *cache.Site, uv string, output io.Writer, 
 			WithDefault("CONDA_PKGS_DIRS", filepath.Join(site.Scratch, "pkgs"))
 	}
 	// The user's pip would also read the settings of the environment that it lies in.
-	active := cmp.Or(tool.Environ(options.Environ).Get("VIRTUAL_ENV"), tool.Environ(options.Environ).Get("CONDA_PREFIX"))
+	active := cmp.Or(options.Environ.Get("VIRTUAL_ENV"), options.Environ.Get("CONDA_PREFIX"))
 	j := &Job{
 		Site: site, Runner: &tool.Runner{Output: output, Log: options.Log}, Environ: environ,
 		Config: pipspec.LoadConfig(environ, active), cache: builds, options: options,
 		sources: map[string]source{}, offered: map[string]os.FileInfo{},
 	}
 	var err error
-	if j.uv, _ = environ.Find("uv"); uv != "" {
+	if j.uv, _ = environ.Program("uv"); uv != "" {
 		j.uv, err = j.Program("uv", uv)
 	}
 	return j, err
@@ -84,11 +85,11 @@ func NewJob(builds *cache.Cache, site *cache.Site, uv string, output io.Writer, 
 // Program finds the program that the setting `--ship-NAME` gives.
 func (j *Job) Program(name, given string) (string, error) {
 	for _, candidate := range []string{given, given + "/bin/" + name, given + "/" + name} {
-		if path, ok := j.Environ.Find(candidate); ok {
+		if path, ok := j.Environ.Program(candidate); ok {
 			return path, nil
 		}
 	}
-	return "", fault.New("give `--ship-"+name+"` the path of the program", "cannot find %s at `%s`", name, given)
+	return "", hint.Errorf("give `--ship-"+name+"` the path of the program", "cannot find %s at `%s`", name, given)
 }
 
 // Python is the new environment's interpreter.

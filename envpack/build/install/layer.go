@@ -11,11 +11,11 @@ import (
 	"strings"
 	"sync"
 
-	"sparkship/envpack"
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/pipspec"
-	"sparkship/envpack/build/tool"
-	"sparkship/envpack/internal/layout"
+	"sparkship/envpack/find"
+	"sparkship/envpack/internal/marks"
+	"sparkship/internal/disk"
 )
 
 // Where installers put files in a venv.
@@ -28,19 +28,19 @@ var seesSystemSite = sync.OnceValue(func() *regexp.Regexp {
 // CreateLayer makes a venv that has all that base has, so that installing into it never touches base.
 // A venv cannot see into another, so a venv's packages are copied. Any other base stays where it is.
 // fixed says that base is a build, which never changes.
-func (j *Job) CreateLayer(ctx context.Context, base envpack.Env, fixed bool) error {
+func (j *Job) CreateLayer(ctx context.Context, base find.Env, fixed bool) error {
 	interpreter, err := j.Finder(j.Scratch).Probe(ctx, base.Python)
 	if err != nil {
 		return err
 	}
 	venvConfig := filepath.Join(base.Prefix, "pyvenv.cfg")
 	settings, _ := inputs.ReadText(venvConfig)
-	j.layered, j.shared = true, base.Kind != envpack.Venv || seesSystemSite().MatchString(settings)
+	j.layered, j.shared = true, base.Kind != find.Venv || seesSystemSite().MatchString(settings)
 	if !fixed {
 		j.Config = pipspec.LoadConfig(j.Environ, base.Prefix)
 	}
 	if err := errors.Join(j.Watch(ctx, inputs.File, venvConfig), j.Watch(ctx, inputs.Program, base.Python),
-		j.Watch(ctx, inputs.Packages, interpreter.Sites...), j.CreateVenv(ctx, interpreter)); err != nil || base.Kind != envpack.Venv {
+		j.Watch(ctx, inputs.Packages, interpreter.Sites...), j.CreateVenv(ctx, interpreter)); err != nil || base.Kind != find.Venv {
 		return err
 	}
 
@@ -66,9 +66,9 @@ func (j *Job) CreateLayer(ctx context.Context, base envpack.Env, fixed bool) err
 
 // partsOfVenv lists what a venv holds, such as `nltk_data` too, less its interpreter and pip's checkouts.
 func (j *Job) partsOfVenv(prefix string) []string {
-	parts := tool.Glob(prefix, "*")
+	parts := disk.Glob(prefix, "*")
 	// `python -m venv .` makes an environment of a project, or of a home directory.
-	shared := prefix == filepath.Clean(j.Environ.Get("HOME")) || layout.IsProject(prefix)
+	shared := prefix == filepath.Clean(j.Environ.Get("HOME")) || marks.IsSourceTop(prefix)
 	return slices.DeleteFunc(parts, func(part string) bool {
 		name := filepath.Base(part)
 		holdsInterpreter := strings.HasPrefix(j.Interpreter.Base, part+"/") && name != "bin"

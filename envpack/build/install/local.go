@@ -12,6 +12,7 @@ import (
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/pyproject"
 	"sparkship/envpack/build/tool"
+	"sparkship/internal/disk"
 )
 
 // source is a local directory that is installed.
@@ -114,7 +115,7 @@ func (j *Job) Run(ctx context.Context, command tool.Command) error {
 func buildProducts(dirs []string) (products []string) {
 	for _, dir := range dirs {
 		for _, pattern := range []string{inputs.BuildDirPrefix + "*", "build", ".eggs", ".pdm-build", "*.egg-info", "*/*.egg-info"} {
-			products = append(products, tool.Glob(dir, pattern)...)
+			products = append(products, disk.Glob(dir, pattern)...)
 		}
 	}
 	return products
@@ -123,7 +124,7 @@ func buildProducts(dirs []string) (products []string) {
 // dependsOn reports whether an editable install keeps its metadata or its links in product.
 func (j *Job) dependsOn(product string) bool {
 	if strings.HasSuffix(product, ".egg-info") {
-		return len(tool.Glob(j.Interpreter.SitePackages, "*.egg-link")) > 0
+		return len(disk.Glob(j.Interpreter.SitePackages, "*.egg-link")) > 0
 	}
-	return len(tool.Glob(product, "__editable__*")) > 0
+	return len(disk.Glob(product, "__editable__*")) > 0
 }

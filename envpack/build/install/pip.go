@@ -11,7 +11,8 @@ import (
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/tool"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/disk"
+	"sparkship/internal/hint"
 )
 
 // Pip installs spec as `pip install` would. uv looks for its own settings in dir.
@@ -188,7 +189,7 @@ func hasLocalSourceArchive(spec pipspec.Spec, config pipspec.Config) bool {
 	}
 	for link := range strings.FieldsSeq(config["find-links"]) {
 		if dir, local := pipspec.LocalPath(link); local {
-			paths = append(paths, tool.Glob(dir, "*")...)
+			paths = append(paths, disk.Glob(dir, "*")...)
 		}
 	}
 	return slices.ContainsFunc(paths, func(path string) bool { return pipspec.IsArchive(path) && !strings.HasSuffix(path, ".whl") })
@@ -213,11 +214,11 @@ func (j *Job) findPip(ctx context.Context) ([]string, error) {
 		return own, nil
 	}
 	for _, name := range []string{"pip3", "pip"} {
-		if program, ok := j.Environ.Find(name); ok {
+		if program, ok := j.Environ.Program(name); ok {
 			return []string{program, "--python", j.Python()}, nil
 		}
 	}
-	return nil, errors.Join(ctx.Err(), fault.New("install pip for it (the package `python3-pip`), or install uv and put it on PATH or name it with `--ship-uv`",
+	return nil, errors.Join(ctx.Err(), hint.Errorf("install pip for it (the package `python3-pip`), or install uv and put it on PATH or name it with `--ship-uv`",
 		"found no pip for `%s`", j.Interpreter.Base))
 }
 

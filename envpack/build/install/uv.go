@@ -11,7 +11,8 @@ import (
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/pyproject"
 	"sparkship/envpack/build/tool"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/environ"
+	"sparkship/internal/hint"
 )
 
 // How uv spells the options of pip's that mean the same to it.
@@ -30,7 +31,7 @@ func (j *Job) NeedUV(file string) error {
 	if j.uv != "" {
 		return nil
 	}
-	return fault.New("install it (`pipx install uv` or `pip install uv`), and put it on PATH or name it with `--ship-uv`",
+	return hint.Errorf("install it (`pipx install uv` or `pip install uv`), and put it on PATH or name it with `--ship-uv`",
 		"`%s` needs uv, which is not on PATH", file)
 }
 
@@ -169,7 +170,7 @@ func (j *Job) runUV(ctx context.Context, options []pipspec.Option, dir string, a
 	return j.Run(ctx, j.uvCommand(environ, dir, args))
 }
 
-func (j *Job) uvCommand(environ tool.Environ, dir string, args []string) tool.Command {
+func (j *Job) uvCommand(environ environ.Vars, dir string, args []string) tool.Command {
 	name := "uv " + args[0]
 	if args[0] == "pip" {
 		name += " " + args[1]
@@ -194,7 +195,7 @@ func (j *Job) uvHasOwnIndex(dir string) bool {
 }
 
 // Transport returns Environ with pip's proxy and certificates in the variables that other tools read.
-func (j *Job) Transport(config pipspec.Config) tool.Environ {
+func (j *Job) Transport(config pipspec.Config) environ.Vars {
 	environ := j.Environ
 	if proxy := config["proxy"]; proxy != "" {
 		if !strings.Contains(proxy, "://") {

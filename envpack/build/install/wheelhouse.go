@@ -9,8 +9,8 @@ import (
 
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/pipspec"
-	"sparkship/envpack/build/tool"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/disk"
+	"sparkship/internal/hint"
 )
 
 // A folder of packages is an index: a newer version in it must not change a job. So the inputs
@@ -23,7 +23,7 @@ func (j *Job) NoteWheelhouses(links ...string) {
 		if !local || !filepath.IsAbs(dir) {
 			continue
 		}
-		for _, path := range tool.Glob(dir, "*") {
+		for _, path := range disk.Glob(dir, "*") {
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && j.offered[path] == nil {
 				j.offered[path] = info
 			}
@@ -39,7 +39,7 @@ func (j *Job) watchWhatWasTaken(ctx context.Context) error {
 			taken = append(taken, pipspec.Normalize(installed.Name+"-"+installed.Version+"-"))
 		}
 	}
-	for _, record := range tool.Glob(j.Dir, "conda-meta/*.json") {
+	for _, record := range disk.Glob(j.Dir, "conda-meta/*.json") {
 		taken = append(taken, pipspec.Normalize(strings.TrimSuffix(filepath.Base(record), "json")))
 	}
 	for path, before := range j.offered {
@@ -51,7 +51,7 @@ func (j *Job) watchWhatWasTaken(ctx context.Context) error {
 			return err
 		}
 		if now, err := os.Stat(path); err != nil || !os.SameFile(before, now) || !now.ModTime().Equal(before.ModTime()) {
-			return fault.New("wait until it has been written, and submit again", "`%s` changed while it was being installed", path)
+			return hint.Errorf("wait until it has been written, and submit again", "`%s` changed while it was being installed", path)
 		}
 	}
 	return nil

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"sparkship/envpack/build/inputs"
-	"sparkship/envpack/build/tool"
+	"sparkship/internal/environ"
 )
 
 // Config holds pip's settings by their options' long names. A list is separated by spaces.
@@ -20,7 +20,7 @@ var fileLists = []string{"constraint", "requirement", "build-constraint"}
 
 // LoadConfig reads the settings that `pip install` would have in the environment at prefix, which may be "".
 // It leaves out those that would install elsewhere.
-func LoadConfig(environ tool.Environ, prefix string) Config {
+func LoadConfig(environ environ.Vars, prefix string) Config {
 	global, install := Config{}, Config{}
 	for _, path := range configFiles(environ, prefix) {
 		text, _ := inputs.ReadText(path) // pip too passes over a file that it cannot open
@@ -59,7 +59,7 @@ func LoadConfig(environ tool.Environ, prefix string) Config {
 	return config
 }
 
-func configFiles(environ tool.Environ, prefix string) []string {
+func configFiles(environ environ.Vars, prefix string) []string {
 	named := environ.Get("PIP_CONFIG_FILE")
 	if named == os.DevNull {
 		return nil
@@ -110,14 +110,14 @@ func (c Config) set(name, value string) {
 	}
 }
 
-func absolute(path string, environ tool.Environ) string {
+func absolute(path string, environ environ.Vars) string {
 	dir, _ := os.Getwd()
 	path, _ = (&Reader{Environ: environ}).locate(path, exists, dir)
 	return path
 }
 
 // absoluteLinks also drops local places that are missing, which pip passes over and uv fails on.
-func absoluteLinks(links string, environ tool.Environ) string {
+func absoluteLinks(links string, environ environ.Vars) string {
 	var kept []string
 	for link := range strings.FieldsSeq(links) {
 		if path, local := LocalPath(link); local {
@@ -173,7 +173,7 @@ func (c Config) Files() (files []string) {
 }
 
 // ForPip hands the settings to pip as variables, which, unlike arguments, other users cannot see.
-func (c Config) ForPip(environ tool.Environ) tool.Environ {
+func (c Config) ForPip(environ environ.Vars) environ.Vars {
 	environ = environ.Without("PIP_*").With("PIP_CONFIG_FILE", os.DevNull)
 	for name, value := range c {
 		environ = environ.With("PIP_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_")), value)

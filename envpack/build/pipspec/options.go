@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/hint"
 )
 
 // Role says what an option bears on.
@@ -137,7 +137,7 @@ func splitOptions(words []string, from origin) (options []Option, others []strin
 		case strings.HasPrefix(word, "-") && word != "-":
 			i := slices.IndexFunc(knownOptions, func(info optionInfo) bool { return info.short == word[1] })
 			if i < 0 {
-				return nil, nil, fault.New("see `pip install --help`", "%s: pip has no option `%s`", from, word[:2])
+				return nil, nil, hint.Errorf("see `pip install --help`", "%s: pip has no option `%s`", from, word[:2])
 			}
 			if info = knownOptions[i]; info.value != noValue {
 				option.Value, option.HasValue = word[2:], len(word) > 2
@@ -150,12 +150,12 @@ func splitOptions(words []string, from origin) (options []Option, others []strin
 		}
 		option.Name = info.name
 		if info.role == Elsewhere {
-			return nil, nil, fault.New("leave it out: sparkship installs into an environment of its own, and `--ship-python` chooses the interpreter",
+			return nil, nil, hint.Errorf("leave it out: sparkship installs into an environment of its own, and `--ship-python` chooses the interpreter",
 				"%s: `--%s` would keep pip from installing into the job's environment", from, info.name)
 		}
 		if info.value != noValue && !option.HasValue {
 			if len(words) == 0 {
-				return nil, nil, fault.New("see `pip install --help`", "%s: `--%s` needs a value", from, info.name)
+				return nil, nil, hint.Errorf("see `pip install --help`", "%s: `--%s` needs a value", from, info.name)
 			}
 			option.Value, option.HasValue, words = words[0], true, words[1:]
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"sparkship/envpack/build/inputs"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/hint"
 )
 
 var (
@@ -34,18 +34,18 @@ func (r *Reader) Lines(lines []string, file string) error {
 
 func (r *Reader) file(path string, constraints bool) error {
 	if slices.Contains(r.including, path) {
-		return fault.New("remove the `-r` or `-c` line that closes the loop", "`%s` includes itself", path)
+		return hint.Errorf("remove the `-r` or `-c` line that closes the loop", "`%s` includes itself", path)
 	}
 	text, err := inputs.ReadText(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	if err != nil {
-		return fault.New("check the path; `-r` and `-c` in a file are relative to that file",
+		return hint.Errorf("check the path; `-r` and `-c` in a file are relative to that file",
 			"cannot read the requirements file `%s`: %w", path, err)
 	}
 	if strings.ContainsRune(text, 0) {
-		return fault.New("save it as UTF-8", "the requirements file `%s` is not text", path)
+		return hint.Errorf("save it as UTF-8", "the requirements file `%s` is not text", path)
 	}
 	r.Files, r.including = append(r.Files, path), append(r.including, path)
 	defer func() { r.including = r.including[:len(r.including)-1] }()
@@ -85,7 +85,7 @@ func (r *Reader) line(line string, from origin) error {
 	}
 	words, err := shellquote.Split(rest)
 	if err != nil {
-		return fault.New("close the quotation", "%s: %s", from, strings.ToLower(err.Error()))
+		return hint.Errorf("close the quotation", "%s: %s", from, strings.ToLower(err.Error()))
 	}
 	if requirement == "" {
 		return r.words(words, from)
@@ -106,7 +106,7 @@ func (r *Reader) expand(line string, from origin) (expanded string, err error) {
 		case value == "" && name == "PROJECT_ROOT": // uv's and PDM's
 			return r.Dirs[0]
 		case value == "":
-			err = fault.New("export it wherever the job is submitted, cron included", "%s: the variable `%s` is not set", from, name)
+			err = hint.Errorf("export it wherever the job is submitted, cron included", "%s: the variable `%s` is not set", from, name)
 		case !filepath.IsAbs(value):
 			r.Expanded = append(r.Expanded, value)
 		}
@@ -169,7 +169,7 @@ func (r *Reader) add(text string, editable bool, options []Option, from origin) 
 		}
 		var found bool
 		if requirement.Path, found = r.locate(requirement.Path, installable, dirs...); !found && requirement.Marker == "" {
-			return fault.New("name a wheel, a source archive, or a directory with `pyproject.toml` or `setup.py`",
+			return hint.Errorf("name a wheel, a source archive, or a directory with `pyproject.toml` or `setup.py`",
 				"%s: there is nothing to install at `%s`", from, requirement.Path)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"sparkship/envpack/build/tool"
+	"sparkship/internal/environ"
 )
 
 // Spec is one `pip install`.
@@ -46,7 +46,7 @@ func (s *Spec) Has(name string) bool {
 // Reader gathers a Spec.
 type Reader struct {
 	Spec
-	Environ tool.Environ
+	Environ environ.Vars
 	// Dirs are tried in order for a relative path. The first is also where a missing one is reported.
 	Dirs []string
 	// Files lists the files that have been read.

@@ -11,7 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"sparkship/envpack/build/pipspec"
-	"sparkship/envpack/build/tool"
+	"sparkship/internal/disk"
 )
 
 // Local is a dependency that lies on this host: a directory, a wheel or a source archive.
@@ -94,7 +94,7 @@ func (p Project) MetadataFiles() []string {
 			files = append(files, p.File(name))
 		}
 	}
-	return slices.Concat(files, tool.Glob(p.Dir, "*requirements*.txt"), tool.Glob(p.Dir, "requirements/*"))
+	return slices.Concat(files, disk.Glob(p.Dir, "*requirements*.txt"), disk.Glob(p.Dir, "requirements/*"))
 }
 
 // Backend is the first word of the build backend's name.

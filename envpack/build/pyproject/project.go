@@ -14,7 +14,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"sparkship/envpack/build/inputs"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/hint"
 )
 
 // FileName is the file that declares a project.
@@ -97,7 +97,7 @@ func parse(text, what string) (Table, error) {
 		line, _ := syntax.Position()
 		what = fmt.Sprintf("line %d of %s", line, what)
 	}
-	return nil, fault.New(inputs.SyntaxHint(text, "correct it, and save the file as UTF-8"),
+	return nil, hint.Errorf(inputs.SyntaxHint(text, "correct it, and save the file as UTF-8"),
 		"%s is not valid TOML: %s", what, strings.TrimPrefix(err.Error(), "toml: "))
 }
 

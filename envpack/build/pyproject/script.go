@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"sparkship/envpack/build/inputs"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/hint"
 )
 
 const (
@@ -39,11 +39,11 @@ func InlineBlock(script string) (block string, found bool, err error) {
 	}
 	// PEP 723 would pass over a block that is not closed, and the job would run without its dependencies.
 	if end < 0 {
-		return "", false, fault.New("start each of its lines with `#`, and end it with a line `# ///`",
+		return "", false, hint.Errorf("start each of its lines with `#`, and end it with a line `# ///`",
 			"the inline metadata at line %d of `%s` is not closed", start+1, script)
 	}
 	if slices.Contains(lines[start+1:], blockStart) {
-		return "", false, fault.New("merge them into one", "`%s` has two blocks of inline metadata", script)
+		return "", false, hint.Errorf("merge them into one", "`%s` has two blocks of inline metadata", script)
 	}
 	// Blank lines in front keep the line numbers of errors right.
 	return strings.Repeat("\n", start+1) + strings.Join(content[:end], "\n"), true, nil

@@ -14,7 +14,9 @@ import (
 	"sync"
 
 	"sparkship/envpack/build/tool"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/disk"
+	"sparkship/internal/environ"
+	"sparkship/internal/hint"
 )
 
 //go:embed probe.py
@@ -38,7 +40,7 @@ type Need struct{ Specifier, From string }
 // Finder looks for interpreters. Dir matters to version managers' shims.
 type Finder struct {
 	Runner  *tool.Runner
-	Environ tool.Environ
+	Environ environ.Vars
 	Dir     string
 }
 
@@ -73,13 +75,13 @@ func (f Finder) Find(ctx context.Context, wish Need, needs ...Need) (Interpreter
 	candidates, named := f.candidates(), false
 	if specifier, ok := AsSpecifier(wish.Specifier); ok {
 		needs = append([]Need{{specifier, wish.From}}, needs...)
-		if program, ok := f.Environ.Find(wish.Specifier); ok {
+		if program, ok := f.Environ.Program(wish.Specifier); ok {
 			candidates = slices.Insert(candidates, 0, program)
 		}
 	} else if wish.Specifier != "" && wish.Specifier != "system" {
 		program, ok := f.named(wish.Specifier)
 		if !ok {
-			return Interpreter{}, fault.New("name an interpreter's path, or a version such as `3.11`",
+			return Interpreter{}, hint.Errorf("name an interpreter's path, or a version such as `3.11`",
 				"%s names `%s`, which is not a Python interpreter on this host", wish.From, wish.Specifier)
 		}
 		candidates, named = []string{program}, true
@@ -109,7 +111,7 @@ func (f Finder) Find(ctx context.Context, wish Need, needs ...Need) (Interpreter
 func (v Version) meets(needs []Need) (bool, error) {
 	for _, need := range needs {
 		if ok, err := v.Satisfies(need.Specifier); err != nil {
-			return false, fault.New("write it as in `>=3.9,<3.13`", "%s: %w", need.From, err)
+			return false, hint.Errorf("write it as in `>=3.9,<3.13`", "%s: %w", need.From, err)
 		} else if !ok {
 			return false, nil
 		}
@@ -119,16 +121,16 @@ func (v Version) meets(needs []Need) (bool, error) {
 
 // unmet is the error for needs that none of the versions seen meets.
 func unmet(needs []Need, seen ...string) error {
-	const hint = "install one (`uv python install VERSION`, `pyenv install VERSION` or `conda create -p DIR python=VERSION`), " +
+	const fix = "install one (`uv python install VERSION`, `pyenv install VERSION` or `conda create -p DIR python=VERSION`), " +
 		"and put it on PATH or name it with `--ship-python`"
 	if len(needs) == 0 {
-		return fault.New(hint, "found no `python3` to build the environment with")
+		return hint.Errorf(fix, "found no `python3` to build the environment with")
 	}
 	var wanted []string
 	for _, need := range needs {
 		wanted = append(wanted, fmt.Sprintf("`%s` (%s)", need.Specifier, need.From))
 	}
-	return fault.New(hint, "no Python fits %s: of 3.6 and newer, found %s", strings.Join(wanted, " and "), cmp.Or(strings.Join(seen, ", "), "none"))
+	return hint.Errorf(fix, "no Python fits %s: of 3.6 and newer, found %s", strings.Join(wanted, " and "), cmp.Or(strings.Join(seen, ", "), "none"))
 }
 
 func (f Finder) pyenvVersions() string {
@@ -138,7 +140,7 @@ func (f Finder) pyenvVersions() string {
 func (f Finder) named(name string) (string, bool) {
 	inPyenv := filepath.Join(f.pyenvVersions(), name)
 	for _, program := range []string{name, name + "/bin/python3", name + "/bin/python", inPyenv + "/bin/python"} {
-		if path, ok := f.Environ.Find(program); ok {
+		if path, ok := f.Environ.Program(program); ok {
 			return path, true
 		}
 	}
@@ -162,7 +164,7 @@ func (f Finder) candidates() []string {
 			versioned = append(versioned, filepath.Join(dir, "bin", "python3"))
 		}
 	}
-	return slices.DeleteFunc(append(plain, versioned...), func(path string) bool { return !tool.IsProgram(path) })
+	return slices.DeleteFunc(append(plain, versioned...), func(path string) bool { return !disk.IsProgram(path) })
 }
 
 func newestFirst(dir, pattern string) []string {
@@ -175,7 +177,7 @@ func newestFirst(dir, pattern string) []string {
 		micro, _ := strconv.Atoi(parts[2])
 		return minor*1000 + micro
 	}
-	paths := slices.DeleteFunc(tool.Glob(dir, pattern), func(path string) bool { return age(path) < 0 })
+	paths := slices.DeleteFunc(disk.Glob(dir, pattern), func(path string) bool { return age(path) < 0 })
 	slices.SortStableFunc(paths, func(a, b string) int { return age(b) - age(a) })
 	return paths
 }

@@ -1,3 +1,4 @@
+// Package tool runs the user's installers: away from the terminal, with credentials kept out of their output.
 package tool
 
 import (
@@ -14,6 +15,9 @@ import (
 	"syscall"
 	"time"
 
+	"sparkship/internal/environ"
+	"sparkship/internal/redact"
+
 	"github.com/rs/zerolog"
 )
 
@@ -28,7 +32,7 @@ type Runner struct {
 	// Output gets what programs print, less credentials. It may be nil.
 	Output io.Writer
 	Log    zerolog.Logger
-	Redactor
+	redact.Redactor
 }
 
 // Command is one run of a program.
@@ -37,7 +41,7 @@ type Command struct {
 	Name    string
 	Args    []string
 	Dir     string
-	Environ Environ
+	Environ environ.Vars
 	// Quiet keeps the output from Runner.Output. A failure still carries its last lines.
 	Quiet bool
 }
@@ -116,7 +120,7 @@ func (r *Runner) run(ctx context.Context, command Command, stdout io.Writer) err
 
 // transcript works on whole lines, so that no credential is split between two writes.
 type transcript struct {
-	redactor *Redactor
+	redactor *redact.Redactor
 	copy     io.Writer
 	partial  []byte
 	tail     []string

@@ -12,7 +12,7 @@ import (
 	"github.com/mholt/archiver/v4"
 
 	"sparkship/envpack/build/inputs"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/hint"
 )
 
 // Limits bound what one archive may expand to.
@@ -66,7 +66,7 @@ func Extract(ctx context.Context, archive, dir string, options Options) error {
 	case errors.Is(err, ErrNotArchive):
 		return err
 	case err != nil:
-		return fault.New("copy or pack it again", "the archive is truncated or damaged: %w", err)
+		return hint.Errorf("copy or pack it again", "the archive is truncated or damaged: %w", err)
 	}
 	return w.makeLinks()
 }

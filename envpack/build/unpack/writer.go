@@ -15,7 +15,7 @@ import (
 	"github.com/mholt/archiver/v4"
 
 	"sparkship/envpack/build/inputs"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/hint"
 )
 
 const (
@@ -41,12 +41,12 @@ func (w *writer) refuse(err error) error {
 }
 
 func escapes(name string) error {
-	return fault.New("pack it again with relative paths that stay inside the archive",
+	return hint.Errorf("pack it again with relative paths that stay inside the archive",
 		"entry `%s` would escape the directory that the archive is unpacked in", name)
 }
 
 func (w *writer) tooLarge() error {
-	return fault.New("unpack it yourself and name the directory", "the archive expands to more than the limit of %s entries and %s",
+	return hint.Errorf("unpack it yourself and name the directory", "the archive expands to more than the limit of %s entries and %s",
 		humanize.Comma(int64(w.options.Entries)), humanize.IBytes(uint64(w.options.Bytes)))
 }
 
@@ -91,7 +91,7 @@ func (w *writer) mkdir(name string) error {
 		return nil
 	}
 	if _, isLink := w.links[name]; isLink {
-		return w.refuse(fault.New("pack it again with each file under its real path",
+		return w.refuse(hint.Errorf("pack it again with each file under its real path",
 			"entries lie behind the link `%s`, through which they could escape", name))
 	}
 	if err := w.mkdir(path.Dir(name)); err != nil {

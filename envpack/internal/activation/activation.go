@@ -12,9 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"sparkship/envpack/internal/fault"
-	"sparkship/envpack/internal/process"
-	"sparkship/envpack/internal/statcache"
+	"sparkship/envpack/host"
+	"sparkship/internal/hint"
+	"sparkship/internal/proc"
+	"sparkship/internal/statcache"
 )
 
 //go:embed activate.bash
@@ -39,19 +40,19 @@ type Effect struct {
 	Withheld []string
 }
 
-// Learn activates the environment at prefix in a shell of its own, unless the answer kept under cacheDir still holds.
-func Learn(ctx context.Context, prefix, cacheDir string) (Effect, error) {
-	return statcache.Memo(statcache.Path(cacheDir, prefix), func() (Effect, statcache.Witnesses, error) {
+// Learn activates the environment at prefix in a shell of its own, unless the answer in the cache still holds.
+func Learn(ctx context.Context, prefix string, h host.Host) (Effect, error) {
+	return statcache.Memo(h.ScanCache("activation"), []string{prefix}, func() (Effect, statcache.Dependencies, error) {
 		scriptDir, variablesDir := filepath.Join(prefix, Directories[0]), filepath.Join(prefix, Directories[2])
 		scripts, state := withSuffix(scriptDir, ".sh"), filepath.Join(prefix, "conda-meta", "state")
 		files := append(withSuffix(variablesDir, ".json"), state)
-		witnesses := statcache.Witnesses{Content: slices.Concat(scripts, files, []string{scriptDir, variablesDir, filepath.Dir(state)})}
+		dependencies := statcache.Dependencies{Content: slices.Concat(scripts, files, []string{scriptDir, variablesDir, filepath.Dir(state)})}
 
 		variables, err := declared(files, state)
 		if err == nil && len(scripts) > 0 {
-			variables, err = source(ctx, prefix, scripts, variables, &witnesses)
+			variables, err = source(ctx, prefix, scripts, variables, &dependencies)
 		}
-		return effectOf(variables, prefix), witnesses, err
+		return effectOf(variables, prefix, h.Framework), dependencies, err
 	})
 }
 
@@ -74,7 +75,7 @@ func declared(files []string, state string) (map[string]string, error) {
 			continue
 		}
 		if err != nil {
-			return nil, fault.Unreadable(file, err)
+			return nil, statcache.Unreadable(file, err)
 		}
 		var values map[string]json.RawMessage
 		if err = json.Unmarshal(text, &values); err == nil && file == state {
@@ -84,7 +85,7 @@ func declared(files []string, state string) (map[string]string, error) {
 			}
 		}
 		if err != nil {
-			return nil, fault.New("mend or remove that file", "reading the variables in `%s`: %w", file, err)
+			return nil, hint.Errorf("mend or remove that file", "reading the variables in `%s`: %w", file, err)
 		}
 		for name, raw := range values {
 			value := string(raw) // a number, unless it is a string
@@ -101,24 +102,24 @@ const (
 	standInFor = "/nonexistent/sparkship-home"
 )
 
-func source(ctx context.Context, prefix string, scripts []string, before map[string]string, witnesses *statcache.Witnesses) (map[string]string, error) {
+func source(ctx context.Context, prefix string, scripts []string, before map[string]string, dependencies *statcache.Dependencies) (map[string]string, error) {
 	env := []string{"CONDA_PREFIX=" + prefix, "HOME=" + standInFor, "PATH=" + prefix + "/bin:" + systemPath, "PYTHONDONTWRITEBYTECODE=1"}
 	for name, value := range before {
 		env = append(env, name+"="+value)
 	}
-	output, err := process.Output(ctx, env, "/bin/bash", append([]string{"--norc", "--noprofile", "-c", script, "bash"}, scripts...)...)
+	output, err := proc.Output(ctx, env, "/bin/bash", append([]string{"--norc", "--noprofile", "-c", script, "bash"}, scripts...)...)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	if err != nil {
-		return nil, fault.New("check that `conda activate` works on it under `/bin/bash`", "running the activation scripts of `%s`: %w", prefix, err)
+		return nil, hint.Errorf("check that `conda activate` works on it under `/bin/bash`", "running the activation scripts of `%s`: %w", prefix, err)
 	}
 	trace, exported, _ := strings.Cut(string(output), "\x00")
 	for _, script := range scripts {
 		text, _ := os.ReadFile(script)
 		trace += "\n" + strings.NewReplacer("${CONDA_PREFIX}", prefix, "$CONDA_PREFIX", prefix).Replace(string(text))
 	}
-	watchPaths(trace, prefix, witnesses)
+	watchPaths(trace, prefix, dependencies)
 
 	after := map[string]string{}
 	for pair := range strings.SplitSeq(exported, "\x00") {
@@ -129,18 +130,18 @@ func source(ctx context.Context, prefix string, scripts []string, before map[str
 	return after, nil
 }
 
-// watchPaths makes witnesses of all that the scripts may have tested, listed, sourced or read.
-func watchPaths(trace, prefix string, witnesses *statcache.Witnesses) {
+// watchPaths records all that the scripts may have tested, listed, sourced or read.
+func watchPaths(trace, prefix string, dependencies *statcache.Dependencies) {
 	for _, path := range regexp.MustCompile(`(`+regexp.QuoteMeta(prefix)+`)?/[^\s'":;=()<>|]*`).FindAllString(trace, -1) {
 		stat, _ := statcache.Of(path)
 		switch inside := strings.HasPrefix(path, prefix+"/"); {
 		case strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/sys/") || strings.HasPrefix(path, "/dev/"):
 		case inside:
-			witnesses.Content = append(witnesses.Content, path, filepath.Dir(path))
+			dependencies.Content = append(dependencies.Content, path, filepath.Dir(path))
 		case stat.IsRegular():
-			witnesses.Content = append(witnesses.Content, path)
+			dependencies.Content = append(dependencies.Content, path)
 		default:
-			witnesses.Presence = append(witnesses.Presence, path)
+			dependencies.Presence = append(dependencies.Presence, path)
 		}
 	}
 }

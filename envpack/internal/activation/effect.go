@@ -7,10 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"sparkship/envpack/internal/rewrite"
+	"sparkship/envpack/host"
+	"sparkship/internal/redact"
 )
 
-func effectOf(variables map[string]string, prefix string) (effect Effect) {
+func effectOf(variables map[string]string, prefix string, framework host.Framework) (effect Effect) {
 	// An archive of conda-pack's that was never conda-unpacked still holds the paths that its packages were built at.
 	anyPrefix := regexp.MustCompile(regexp.QuoteMeta(prefix) + `|/[^\s:=]*_placehold[_placehod]*|/opt/anaconda1anaconda2anaconda3`)
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
@@ -22,8 +23,8 @@ func effectOf(variables map[string]string, prefix string) (effect Effect) {
 			effect.PythonPath = split(strings.ReplaceAll(value, Prefix, prefix))
 		case name == "LD_LIBRARY_PATH":
 			effect.LibraryPath = split(strings.ReplaceAll(value, Prefix, prefix))
-		case staysHere(name):
-		case !strings.HasPrefix(value, Prefix) && isCredential(name, variables[name]):
+		case isBookkeeping(name) || slices.Contains(framework.Variables, name):
+		case !strings.HasPrefix(value, Prefix) && redact.IsSecretVariable(name, variables[name]):
 			effect.Withheld = append(effect.Withheld, name)
 		default:
 			effect.Variables = append(effect.Variables, name+"="+value)
@@ -36,25 +37,11 @@ func split(list string) []string {
 	return slices.DeleteFunc(filepath.SplitList(list), func(entry string) bool { return entry == "" })
 }
 
-// staysHere knows the shell's and conda's own bookkeeping, and what must remain the node's: Java, Spark and Hadoop.
-func staysHere(name string) bool {
+// isBookkeeping knows the variables that the shell and conda keep for themselves.
+func isBookkeeping(name string) bool {
 	switch name {
-	case "_", "PWD", "OLDPWD", "SHLVL", "HOME", "CONDA_PREFIX", "PYTHONDONTWRITEBYTECODE", "PYTHONHOME",
-		"JAVA_HOME", "JAVA_LD_LIBRARY_PATH", "SPARK_HOME", "SPARK_CONF_DIR", "PYSPARK_PYTHON", "PYSPARK_DRIVER_PYTHON",
-		"HADOOP_HOME", "HADOOP_CONF_DIR", "YARN_CONF_DIR":
+	case "_", "PWD", "OLDPWD", "SHLVL", "HOME", "CONDA_PREFIX", "PYTHONDONTWRITEBYTECODE", "PYTHONHOME":
 		return true
 	}
 	return strings.Contains(name, "CONDA_BACKUP") || strings.HasPrefix(name, "_CONDA_SET_")
-}
-
-func isCredential(name, value string) bool {
-	if rewrite.RedactURLs(value) != value {
-		return true
-	}
-	words := strings.Split(strings.ToUpper(name), "_")
-	return words[len(words)-1] == "KEY" || slices.ContainsFunc(words, func(word string) bool {
-		return slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY"}, func(secret string) bool {
-			return strings.HasSuffix(word, secret)
-		}) || word == "PASS" || word == "PWD"
-	})
 }

@@ -12,8 +12,9 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"sparkship/envpack/internal/statcache"
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/environ"
+	"sparkship/internal/statcache"
 )
 
 // A module is held in memory while it is compiled. Larger ones are data, and travel without bytecode.
@@ -22,7 +23,7 @@ const maxSource = 8 << 20
 // Maker supplies bytecode for one interpreter.
 type Maker struct {
 	Python  string
-	Environ []string
+	Environ environ.Vars
 	// Magic opens the interpreter's .pyc files, and Tag is part of their names.
 	Magic, Tag string
 	CacheDir   string

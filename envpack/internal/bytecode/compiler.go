@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"sparkship/envpack/internal/process"
-	"sparkship/envpack/internal/statcache"
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/proc"
+	"sparkship/internal/statcache"
 )
 
 //go:embed compile.py
@@ -38,7 +38,7 @@ func (m *Maker) compile(ctx context.Context, sources []*tree.Entry) error {
 func (m *Maker) serve(ctx context.Context, queue <-chan *tree.Entry) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	cmd := process.Command(ctx, append([]string{"PYTHONHASHSEED=0"}, m.Environ...), m.Python, "-B", "-S", "-c", script)
+	cmd := proc.Command(ctx, append([]string{"PYTHONHASHSEED=0"}, m.Environ...), m.Python, "-B", "-S", "-c", script)
 	cmd.Dir = "/"
 	requests, errIn := cmd.StdinPipe()
 	replies, errOut := cmd.StdoutPipe()

@@ -5,8 +5,8 @@ import (
 	"io"
 	"time"
 
-	"sparkship/envpack/internal/statcache"
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/statcache"
 )
 
 // The flags of bytecode that records its source's hash instead of its time.

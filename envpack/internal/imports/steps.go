@@ -8,8 +8,9 @@ import (
 	"os"
 	"strings"
 
-	"sparkship/envpack/internal/process"
-	"sparkship/envpack/internal/statcache"
+	"sparkship/internal/environ"
+	"sparkship/internal/proc"
+	"sparkship/internal/statcache"
 )
 
 //go:embed steps.py
@@ -30,10 +31,11 @@ type Step struct {
 // Reader reads the files of one job.
 type Reader struct {
 	Python  string
-	Environ []string
+	Environ environ.Vars
 	// Script is the job's main file, with its links resolved.
-	Script   string
-	CacheDir string
+	Script string
+	Dir    string
+	Cache  statcache.Dir
 }
 
 // Steps returns what a module does as it loads, in order, and then the imports that it may make later. Python is
@@ -45,7 +47,7 @@ func (r Reader) Steps(ctx context.Context, module string) (steps []Step, err err
 	content, _ := os.ReadFile(module) // Spark, or packing, reports a file that cannot be read.
 	source := string(content)
 	if strings.Contains(source, "sys.path") || strings.Contains(source, "addsitedir") || strings.Contains(source, "sys import") {
-		if steps, err = r.rehearse(ctx, module); err != nil {
+		if steps, err = r.evaluate(ctx, module); err != nil {
 			return nil, fmt.Errorf("reading how `%s` changes sys.path: %w", module, err)
 		}
 	} else {
@@ -65,20 +67,19 @@ func importSteps(source string, late bool) (steps []Step) {
 	return steps
 }
 
-func (r Reader) rehearse(ctx context.Context, module string) ([]Step, error) {
-	workingDir, _ := os.Getwd()
-	key := statcache.Path(r.CacheDir, append([]string{r.Python, r.Script, module, workingDir}, r.Environ...)...)
-	return statcache.Memo(key, func() ([]Step, statcache.Witnesses, error) {
+func (r Reader) evaluate(ctx context.Context, module string) ([]Step, error) {
+	key := append([]string{r.Python, r.Script, module, r.Dir}, r.Environ...)
+	return statcache.Memo(r.Cache, key, func() ([]Step, statcache.Dependencies, error) {
 		var reply struct {
 			Steps []Step
 			// Sought are the paths that the module's conditions looked for.
 			Sought []string
 		}
 		const ignoreWorkingDir = "import sys; del sys.path[0]\n"
-		output, err := process.Output(ctx, r.Environ, r.Python, "-B", "-S", "-c", ignoreWorkingDir+stepsProgram, r.Script, module)
+		output, err := proc.Output(ctx, r.Environ, r.Python, "-B", "-S", "-c", ignoreWorkingDir+stepsProgram, r.Script, module, r.Dir)
 		if err == nil {
 			err = json.Unmarshal(output, &reply)
 		}
-		return reply.Steps, statcache.Witnesses{Content: []string{module, r.Python}, Presence: reply.Sought}, err
+		return reply.Steps, statcache.Dependencies{Content: []string{module, r.Python}, Presence: reply.Sought}, err
 	})
 }

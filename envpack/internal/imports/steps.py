@@ -1,4 +1,4 @@
-"""Rehearses a module's top level, and prints its imports and its changes to sys.path, in order.
+"""Evaluates a module's top level, and prints its imports and its changes to sys.path, in order.
 
 Only statements that do nothing but compute paths are run, against stand-ins for `os`, `sys` and `site`. What another
 statement assigns is unknown, and so is all that depends on it: a guess could ship a module that the job never imports.
@@ -36,7 +36,7 @@ class Arguments:
         return self.known[index]
 
 
-class Rehearsal:
+class Evaluation:
     def __init__(self, script: str, module: str) -> None:
         self.steps: List[Dict[str, Any]] = []
         self.sought: List[str] = []
@@ -162,13 +162,15 @@ def is_sys_path(node: ast.Attribute) -> bool:
     return node.attr == "path" and getattr(node.value, "id", getattr(node.value, "attr", "")) == "sys"
 
 
-def main(script: str, module: str) -> None:
-    rehearsal = Rehearsal(script, module)
+def main(script: str, module: str, directory: str) -> None:
+    if os.path.isdir(directory):
+        os.chdir(directory)
+    evaluation = Evaluation(script, module)
     try:
-        rehearsal.run(ast.parse(pathlib.Path(module).read_bytes()).body)
+        evaluation.run(ast.parse(pathlib.Path(module).read_bytes()).body)
     except (SyntaxError, ValueError):
         pass  # Python reports it when the job runs
-    print(json.dumps({"Steps": rehearsal.steps, "Sought": rehearsal.sought}))
+    print(json.dumps({"Steps": evaluation.steps, "Sought": evaluation.sought}))
 
 
 main(*sys.argv[1:])

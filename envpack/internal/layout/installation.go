@@ -2,99 +2,126 @@ package layout
 
 import (
 	"context"
-	"os"
 	"path"
 	"slices"
 	"strings"
 
 	"sparkship/envpack/internal/activation"
-	"sparkship/envpack/internal/fault"
+	"sparkship/envpack/internal/marks"
+	"sparkship/envpack/internal/probe"
 	"sparkship/envpack/internal/rewrite"
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/disk"
+	"sparkship/internal/hint"
 )
 
 // baseDir holds the interpreter of every environment but a conda one, which is its own.
 const baseDir = "base"
 
-// addInstallation adds the environment's directory and its interpreter, less the site directories.
-func (p *planner) addInstallation(ctx context.Context) error {
-	baseIsConda := exists(path.Join(p.base, "conda-meta"))
+// An Installation is an environment's directory and its interpreter, and their places in the archive.
+type Installation struct {
+	Python probe.Interpreter
+	Env    *tree.Tree
+	// Interpreter and Stdlib are names in Env.
+	Interpreter, Stdlib string
+	// Conda is the conda environment that travels whole, if any, and CondaName is its directory in Env.
+	Conda, CondaName string
+	// These paths of this host have their links resolved.
+	prefix, base string
+	sites        []string
+}
+
+// addInstallation adds an installation to env, less its site directories.
+func addInstallation(ctx context.Context, env *tree.Tree, python probe.Interpreter) (Installation, error) {
+	in := Installation{Python: python, Env: env, prefix: disk.Resolved(python.Prefix), base: disk.Resolved(python.BasePrefix)}
+	sites := mapped(python.Sites, disk.Resolved)
+	for _, dir := range mapped(python.Path, disk.Resolved) {
+		if slices.Contains(sites, dir) && !slices.Contains(in.sites, dir) {
+			in.sites = append(in.sites, dir)
+		}
+	}
+	err := in.add(ctx)
+	return in, err
+}
+
+func (in *Installation) add(ctx context.Context) error {
+	baseIsConda := disk.Exists(path.Join(in.base, "conda-meta"))
 	baseName := baseDir
-	if baseIsConda && p.prefix == p.base {
+	if baseIsConda && in.prefix == in.base {
 		baseName = ""
 	}
-	stdlib, ok := p.underBase(p.Python.Stdlib)
+	stdlib, ok := in.underBase(in.Python.Stdlib)
 	if !ok {
-		return fault.New("unset PYTHONHOME, or use an installed Python",
-			"the standard library `%s` lies outside the interpreter's prefix `%s`", p.Python.Stdlib, p.Python.BasePrefix)
+		return hint.Errorf("unset PYTHONHOME, or use an installed Python",
+			"the standard library `%s` lies outside the interpreter's prefix `%s`", in.Python.Stdlib, in.Python.BasePrefix)
 	}
-	p.Stdlib = path.Join(baseName, stdlib)
-	p.Interpreter = path.Join(baseName, "bin", path.Base(stdlib))
+	in.Stdlib = path.Join(baseName, stdlib)
+	in.Interpreter = path.Join(baseName, "bin", path.Base(stdlib))
 
-	if baseIsConda && (baseName == "" || slices.Contains(p.sites, path.Join(p.base, stdlib, "site-packages"))) {
-		p.Conda, p.CondaName = p.base, baseName
-		if err := p.addConda(ctx); err != nil {
+	if baseIsConda && (baseName == "" || slices.Contains(in.sites, path.Join(in.base, stdlib, "site-packages"))) {
+		in.Conda, in.CondaName = in.base, baseName
+		if err := in.addConda(ctx); err != nil {
 			return err
 		}
-	} else if err := p.addBase(ctx); err != nil {
+	} else if err := in.addBase(ctx); err != nil {
 		return err
 	}
-	if e := p.Env.Get(p.Interpreter); e == nil || e.Kind != tree.File {
-		p.Env.Remove(p.Interpreter)
-		if err := p.Env.Mount(ctx, tree.Mount{Source: p.Python.Executable, Name: p.Interpreter}); err != nil {
+	if e := in.Env.Get(in.Interpreter); e == nil || e.Kind != tree.File {
+		in.Env.Remove(in.Interpreter)
+		if err := in.Env.Mount(ctx, tree.Mount{Source: in.Python.Executable, Name: in.Interpreter}); err != nil {
 			return err
 		}
 	}
 	// With no `home` key, Python finds its base through the link. A conda environment gets the file too, since it
 	// keeps Python from reading the node's own `~/.local`, whose .pth files would run before the hook.
-	p.Env.PutText("pyvenv.cfg", "include-system-site-packages = false\nversion = "+p.Python.Version+"\n")
+	in.Env.PutText("pyvenv.cfg", "include-system-site-packages = false\nversion = "+in.Python.Version+"\n")
 	if baseName == "" {
-		p.Env.PutLink("bin/python", p.Interpreter)
+		in.Env.PutLink("bin/python", in.Interpreter)
 		return nil
 	}
-	return p.addVenv(ctx)
+	return in.addVenv(ctx)
 }
 
-func (p *planner) underBase(dir string) (string, bool) {
-	for _, prefix := range []string{p.Python.BasePrefix, p.Python.BaseExecPrefix} {
-		if rest, ok := tree.Below(prefix, dir); ok {
+func (in Installation) underBase(dir string) (string, bool) {
+	for _, prefix := range []string{in.Python.BasePrefix, in.Python.BaseExecPrefix} {
+		if rest, ok := disk.Below(prefix, dir); ok {
 			return rest, true
 		}
 	}
-	return tree.Below(p.base, resolved(dir))
+	return disk.Below(in.base, disk.Resolved(dir))
 }
 
-func (p *planner) addConda(ctx context.Context) error {
+func (in Installation) addConda(ctx context.Context) error {
 	skipped := slices.Concat(activation.Directories, []string{
 		"pkgs", "envs", "conda-bld", "condabin", "bin/activate", "bin/deactivate", "bin/conda-unpack", "bin/conda_unpack_progress.py",
 	})
-	if err := p.Env.Mount(ctx, tree.Mount{Source: p.base, Name: p.CondaName, Skip: p.skipUnder(p.base, skipped)}); err != nil {
+	if err := in.Env.Mount(ctx, tree.Mount{Source: in.base, Name: in.CondaName, Skip: in.skipUnder(in.base, skipped)}); err != nil {
 		return err
 	}
 	// Libraries tell a conda environment by this directory. What it held is URLs and history.
-	p.Env.PutText(path.Join(p.CondaName, "conda-meta/history"), "")
+	in.Env.PutText(path.Join(in.CondaName, "conda-meta/history"), "")
 	return nil
 }
 
 // addBase takes only what Python needs from its prefix, which may be all of /usr.
-func (p *planner) addBase(ctx context.Context) error {
+func (in Installation) addBase(ctx context.Context) error {
 	unused := func(dir, base string) bool {
 		switch {
 		case dir != "":
 			return false
 		case base == "sitecustomize.py":
-			return !tree.Within(p.base, resolved(path.Join(p.Python.Stdlib, base))) // Debian's is the machine's, in /etc
+			return !disk.Within(in.base, disk.Resolved(path.Join(in.Python.Stdlib, base))) // Debian's is the machine's, in /etc
 		}
 		return strings.HasPrefix(base, "config-") ||
 			slices.Contains([]string{"site-packages", "dist-packages", "test", "idlelib", "ensurepip", "EXTERNALLY-MANAGED"}, base)
 	}
-	if err := p.Env.Mount(ctx, tree.Mount{Source: p.Python.Stdlib, Name: p.Stdlib, Skip: unused}); err != nil {
+	if err := in.Env.Mount(ctx, tree.Mount{Source: in.Python.Stdlib, Name: in.Stdlib, Skip: unused}); err != nil {
 		return err
 	}
-	for _, part := range append(slices.DeleteFunc(slices.Clone(p.Python.Path), func(entry string) bool { return !p.isStdlib(entry) }), p.Python.Include) {
-		name, _ := p.underBase(part)
-		if name = path.Join(baseDir, name); p.Env.Get(name) == nil {
-			if err := p.Env.Mount(ctx, tree.Mount{Source: part, Name: name}); err != nil {
+	for _, part := range append(slices.DeleteFunc(slices.Clone(in.Python.Path), func(entry string) bool { return !in.isStdlib(entry) }), in.Python.Include) {
+		name, _ := in.underBase(part)
+		if name = path.Join(baseDir, name); in.Env.Get(name) == nil {
+			if err := in.Env.Mount(ctx, tree.Mount{Source: part, Name: name}); err != nil {
 				return err
 			}
 		}
@@ -103,26 +130,26 @@ func (p *planner) addBase(ctx context.Context) error {
 }
 
 // isStdlib knows the entries of sys.path that the interpreter works out for itself.
-func (p *planner) isStdlib(entry string) bool {
-	_, ok := p.underBase(entry)
+func (in Installation) isStdlib(entry string) bool {
+	_, ok := in.underBase(entry)
 	base := path.Base(entry)
-	return ok && (entry == p.Python.Stdlib || base == "lib-dynload" || strings.HasPrefix(base, "python3") && strings.HasSuffix(base, ".zip"))
+	return ok && (entry == in.Python.Stdlib || base == "lib-dynload" || strings.HasPrefix(base, "python3") && strings.HasSuffix(base, ".zip"))
 }
 
 // addVenv makes the archive's top a venv of the base.
-func (p *planner) addVenv(ctx context.Context) error {
-	if p.prefix != p.base {
+func (in Installation) addVenv(ctx context.Context) error {
+	if in.prefix != in.base {
 		// `src` is where pip checks out editable requirements.
-		skip := p.skipUnder(p.prefix, []string{"pyvenv.cfg", "src", baseDir})
-		err := p.Env.Mount(ctx, tree.Mount{Source: p.prefix, Skip: func(dir, base string) bool {
+		skip := in.skipUnder(in.prefix, []string{"pyvenv.cfg", "src", baseDir})
+		err := in.Env.Mount(ctx, tree.Mount{Source: in.prefix, Skip: func(dir, base string) bool {
 			return skip(dir, base) || dir == "bin" && isVenvMachinery(base)
 		}})
 		if err != nil {
 			return err
 		}
 	}
-	for _, name := range []string{"python", "python3", path.Base(p.Interpreter)} {
-		p.Env.PutLink(path.Join("bin", name), p.Interpreter)
+	for _, name := range []string{"python", "python3", path.Base(in.Interpreter)} {
+		in.Env.PutLink(path.Join("bin", name), in.Interpreter)
 	}
 	return nil
 }
@@ -134,26 +161,21 @@ func isVenvMachinery(base string) bool {
 }
 
 // skipUnder leaves out of an environment's directory the given names, the site directories, and all that is not the environment's.
-func (p *planner) skipUnder(prefix string, names []string) func(dir, base string) bool {
+func (in Installation) skipUnder(prefix string, names []string) func(dir, base string) bool {
 	skipped := map[[2]string]bool{}
 	for _, name := range slices.Concat(names, []string{OwnDir, ".gitignore", ".lock", "CACHEDIR.TAG"}) {
 		dir, base := path.Split(name)
 		skipped[[2]string{strings.TrimSuffix(dir, "/"), base}] = true
 	}
-	for _, site := range p.sites {
-		if name, ok := tree.Below(prefix, site); ok {
+	for _, site := range in.sites {
+		if name, ok := disk.Below(prefix, site); ok {
 			skipped[[2]string{path.Dir(name), path.Base(name)}] = true
 		}
 	}
 	// `python -m venv .` makes an environment of a project, or of a home directory.
-	shared := IsProject(prefix) || p.Config.IsHome(prefix)
+	shared := marks.IsSourceTop(prefix) || in.Env.IsHome(prefix)
 	return func(dir, base string) bool {
 		return skipped[[2]string{dir, base}] ||
 			shared && dir == "" && !slices.Contains([]string{"bin", "etc", "include", "lib", "lib64", "libexec", "share", "ssl"}, base)
 	}
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -9,8 +9,9 @@ import (
 	"strings"
 
 	"sparkship/envpack/internal/rewrite"
-	"sparkship/envpack/internal/statcache"
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/disk"
+	"sparkship/internal/statcache"
 )
 
 // spareDir takes the programs that must not shadow the node's. It lies beside `bin`, so their $ORIGIN still holds.
@@ -20,17 +21,18 @@ const spareDir = "bin-spare"
 var nodePrograms = []string{"kinit", "klist", "kdestroy", "kvno", "kswitch", "kpasswd", "ktutil", "java", "javac", "jar", "keytool"}
 
 // relocate hashes the files, and takes this host's paths and credentials out of them.
-func (p *planner) relocate(ctx context.Context) error {
-	bin := path.Join(p.CondaName, "bin")
-	for _, t := range []*tree.Tree{p.Env, p.Code} {
+func relocate(ctx context.Context, in Installation, code *tree.Tree, siteNames []string) error {
+	guesser := &guesser{Code: code}
+	bin := path.Join(in.CondaName, "bin")
+	for _, t := range []*tree.Tree{in.Env, code} {
 		if err := t.ResolveLinks(ctx); err != nil {
 			return err
 		}
 	}
-	if err := checkCodeSize(p.Code); err != nil {
+	if err := checkCodeSize(code); err != nil {
 		return err
 	}
-	for _, t := range []*tree.Tree{p.Env, p.Code} {
+	for _, t := range []*tree.Tree{in.Env, code} {
 		if err := t.Identify(ctx); err != nil {
 			return err
 		}
@@ -38,20 +40,20 @@ func (p *planner) relocate(ctx context.Context) error {
 			if e.Kind != tree.File || e.Source.Path == "" {
 				continue
 			}
-			if err := p.relocateFile(ctx, t, e); err != nil {
+			if err := in.relocateFile(ctx, t, e, guesser, siteNames); err != nil {
 				return err
 			}
 		}
 	}
 	for _, program := range nodePrograms {
-		if e := p.Env.Get(path.Join(bin, program)); e != nil && e.Kind != tree.Dir {
-			p.Env.Rename(e, path.Join(p.CondaName, spareDir, program))
+		if e := in.Env.Get(path.Join(bin, program)); e != nil && e.Kind != tree.Dir {
+			in.Env.Rename(e, path.Join(in.CondaName, spareDir, program))
 		}
 	}
 	return nil
 }
 
-func (p *planner) relocateFile(ctx context.Context, t *tree.Tree, e *tree.Entry) error {
+func (in Installation) relocateFile(ctx context.Context, t *tree.Tree, e *tree.Entry, guesser *guesser, siteNames []string) error {
 	dir, base := path.Split(e.Name)
 	dir = strings.TrimSuffix(dir, "/")
 	isMetadata := strings.HasSuffix(dir, ".dist-info") || strings.HasSuffix(dir, ".egg-info") || strings.HasSuffix(dir, "/EGG-INFO")
@@ -62,34 +64,34 @@ func (p *planner) relocateFile(ctx context.Context, t *tree.Tree, e *tree.Entry)
 		e.Edit = rewrite.Record()
 	case isMetadata && rewrite.HoldsURLs(base) || strings.HasSuffix(base, ".egg-info"):
 		e.Edit = rewrite.Metadata()
-	case t == p.Code && e.Own:
-		return p.dropPrivate(ctx, e)
-	case t == p.Code:
-	case strings.HasSuffix(base, ".pth") && slices.Contains(p.siteNames, dir):
-		return p.relocatePth(ctx, e)
+	case t != in.Env && e.Own:
+		return guesser.dropPrivate(ctx, e)
+	case t != in.Env:
+	case strings.HasSuffix(base, ".pth") && slices.Contains(siteNames, dir):
+		return in.relocatePth(ctx, e)
 	case e.Source.Class == statcache.Script:
-		return p.relocateScript(ctx, e, dir)
+		return in.relocateScript(ctx, e, dir)
 	}
 	return nil
 }
 
-func (p *planner) relocatePth(ctx context.Context, e *tree.Entry) error {
-	code, err := p.Config.Cache.Note(ctx, &e.Source, fmt.Sprintf("pth %q", p.Python.Path), func(source *io.SectionReader) (string, error) {
-		return rewrite.PthCode(source, p.Python.Path)
+func (in Installation) relocatePth(ctx context.Context, e *tree.Entry) error {
+	code, err := in.Env.Cache.Note(ctx, &e.Source, fmt.Sprintf("pth %q", in.Python.Path), func(source *io.SectionReader) (string, error) {
+		return rewrite.PthCode(source, in.Python.Path)
 	})
-	if p.Env.Remove(e.Name); code != "" {
-		p.Env.PutText(e.Name, code)
+	if in.Env.Remove(e.Name); code != "" {
+		in.Env.PutText(e.Name, code)
 	}
 	return err
 }
 
-func (p *planner) relocateScript(ctx context.Context, e *tree.Entry, dir string) error {
-	interpreter, err := p.Config.Cache.Note(ctx, &e.Source, "shebang", func(source *io.SectionReader) (string, error) {
+func (in Installation) relocateScript(ctx context.Context, e *tree.Entry, dir string) error {
+	interpreter, err := in.Env.Cache.Note(ctx, &e.Source, "shebang", func(source *io.SectionReader) (string, error) {
 		return rewrite.ReadShebang(source).Interpreter, nil
 	})
 	// A system Python's prefix is /usr, which the node has too.
-	ours := (p.prefix != p.base || p.Conda != "") && (tree.Within(p.prefix, interpreter) || tree.Within(p.Python.Prefix, interpreter)) ||
-		p.Conda != "" && tree.Within(p.Conda, interpreter) || strings.Contains(interpreter, "_placehold")
+	ours := (in.prefix != in.base || in.Conda != "") && (disk.Within(in.prefix, interpreter) || disk.Within(in.Python.Prefix, interpreter)) ||
+		in.Conda != "" && disk.Within(in.Conda, interpreter) || strings.Contains(interpreter, "_placehold")
 	switch isPython := rewrite.IsPythonName(path.Base(interpreter)); {
 	case isPython && (ours || dir == "bin" || dir == path.Join(baseDir, "bin")):
 		e.Edit = rewrite.PythonScript(tree.Relative(dir, ""))

@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"sparkship/envpack/fault"
 	"sparkship/envpack/internal/elffile"
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/hint"
 )
 
 type need struct{ source, glibc string }
@@ -26,7 +27,7 @@ func (l *Linker) Glibc() string {
 func (l *Linker) RequireGlibc(node string) error {
 	const shown = 8
 	if !elffile.IsVersion(node) {
-		return fault.New("give the version that `ldd --version` prints on a node, such as `2.28`", "`--ship-node-glibc` is not a version: `%s`", node)
+		return hint.Errorf("give the version that `ldd --version` prints on a node, such as `2.28`", "`%s` is not a version of glibc", node)
 	}
 	over := slices.DeleteFunc(slices.Clone(l.needs), func(n need) bool { return elffile.CompareVersions(n.glibc, node) <= 0 })
 	if len(over) == 0 {
@@ -40,6 +41,5 @@ func (l *Linker) RequireGlibc(node string) error {
 	if len(over) > shown {
 		files = append(files, fmt.Sprintf("and %d more", len(over)-shown))
 	}
-	return fault.New("build the environment on a conda-forge Python with `libstdcxx`, which run on glibc 2.17, or leave out files that the job does not load with `--ship-exclude`",
-		"the environment needs glibc %s and the nodes have %s: %s", over[0].glibc, node, strings.Join(files, ", "))
+	return fault.New(fault.GlibcTooNew, "the environment needs glibc %s and the nodes have %s: %s", over[0].glibc, node, strings.Join(files, ", "))
 }

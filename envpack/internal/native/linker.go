@@ -10,9 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"sparkship/envpack/internal/fault"
-	"sparkship/envpack/internal/statcache"
+	"sparkship/envpack/fault"
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/hint"
+	"sparkship/internal/statcache"
 )
 
 // Linker completes an environment archive, and then its code archive.
@@ -29,14 +30,14 @@ type Linker struct {
 func NewLinker(ctx context.Context, env *tree.Tree, interpreter string, libraryPath []string) (*Linker, error) {
 	entry := env.Get(interpreter)
 	if entry == nil || entry.Kind != tree.File {
-		return nil, fault.New("narrow `--ship-exclude`", "the interpreter `%s` is left out of the archive", interpreter)
+		return nil, fault.New(fault.InterpreterExcluded, "the interpreter `%s` is left out of the archive", interpreter)
 	}
 	python, err := describe(ctx, env.Cache, entry)
 	if err != nil {
 		return nil, err
 	}
 	if python.Machine == 0 {
-		return nil, fault.New("use a CPython built for 64-bit Linux", "the interpreter `%s` is not a 64-bit ELF program", entry.Source.Path)
+		return nil, hint.Errorf("use a CPython built for 64-bit Linux", "the interpreter `%s` is not a 64-bit ELF program", entry.Source.Path)
 	}
 	return &Linker{
 		env: env, libDir: path.Join(path.Dir(interpreter), "../lib"), interpreter: python,

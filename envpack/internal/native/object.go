@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"sparkship/envpack/internal/elffile"
-	"sparkship/envpack/internal/statcache"
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/statcache"
 )
 
 // object is an ELF file in the archive.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"sparkship/envpack/internal/elffile"
-	"sparkship/envpack/internal/statcache"
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/statcache"
 )
 
 // Anchor leads to the conda environment in every Python process on a node: the start-up hook opens it under this

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"sparkship/envpack/internal/environ"
-	"sparkship/envpack/internal/fault"
-	"sparkship/envpack/internal/process"
-	"sparkship/envpack/internal/statcache"
+	"sparkship/internal/environ"
+	"sparkship/internal/hint"
+	"sparkship/internal/proc"
+	"sparkship/internal/statcache"
 )
 
 //go:embed probe.py
@@ -53,20 +53,20 @@ type Editable struct {
 }
 
 // Environ returns the variables that decide how an interpreter starts, PYTHONPATH aside.
-func Environ(all []string) []string {
-	return environ.Only(all, "HOME", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE",
+func Environ(all environ.Vars) environ.Vars {
+	return all.Only("HOME", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE",
 		"PYTHONHOME", "PYTHONNOUSERSITE", "PYTHONPLATLIBDIR", "PYTHONTZPATH", "PYTHONUSERBASE")
 }
 
-// Ask describes the interpreter python. It starts it only if the answer kept under cacheDir may have changed.
-func Ask(ctx context.Context, python string, callerEnviron []string, cacheDir string) (Interpreter, error) {
+// Ask describes the interpreter python. It starts it only if the answer kept in cache may have changed.
+func Ask(ctx context.Context, python string, callerEnviron []string, cache statcache.Dir) (Interpreter, error) {
 	if isWrapper(python) {
 		// Nothing tells us when a shim, such as pyenv's, would choose another Python.
 		answer, _, err := run(ctx, python, append(slices.Clip(callerEnviron), "PYTHONPATH="))
 		return answer, err
 	}
 	env := Environ(callerEnviron)
-	return statcache.Memo(statcache.Path(cacheDir, append(env, python)...), func() (Interpreter, statcache.Witnesses, error) {
+	return statcache.Memo(cache, append(env, python), func() (Interpreter, statcache.Dependencies, error) {
 		return run(ctx, python, env)
 	})
 }
@@ -82,39 +82,39 @@ func isWrapper(python string) bool {
 	return string(head) == "#!"
 }
 
-func run(ctx context.Context, python string, env []string) (Interpreter, statcache.Witnesses, error) {
+func run(ctx context.Context, python string, env []string) (Interpreter, statcache.Dependencies, error) {
 	var reply struct {
-		Answer    Interpreter
-		Witnesses statcache.Witnesses
+		Answer       Interpreter
+		Dependencies statcache.Dependencies
 	}
-	const hint = "check that it runs, or create the environment again"
+	const fix = "check that it runs, or create the environment again"
 	// -B keeps bytecode out of the user's environment.
-	output, err := process.Output(ctx, env, python, "-B", "-c", launcher, script)
+	output, err := proc.Output(ctx, env, python, "-B", "-c", launcher, script)
 	switch {
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	case err != nil && strings.Contains(err.Error(), "editable install"):
-		err = fault.New("install that project without `--editable`", "asking `%s` about itself: %w", python, err)
+		err = hint.Errorf("install that project without `--editable`", "asking `%s` about itself: %w", python, err)
 	case err != nil:
-		err = fault.New(hint, "the interpreter `%s` is broken: %w", python, err)
+		err = hint.Errorf(fix, "the interpreter `%s` is broken: %w", python, err)
 	case json.NewDecoder(bytes.NewReader(output[bytes.LastIndexByte(output, 0)+1:])).Decode(&reply) != nil || reply.Answer.Version == "":
-		err = fault.New(hint, "`%s` does not answer as a Python interpreter", python)
+		err = hint.Errorf(fix, "`%s` does not answer as a Python interpreter", python)
 	default:
 		err = reply.Answer.supported(python)
 	}
-	reply.Witnesses.Content = append(reply.Witnesses.Content, python)
-	return reply.Answer, reply.Witnesses, err
+	reply.Dependencies.Content = append(reply.Dependencies.Content, python)
+	return reply.Answer, reply.Dependencies, err
 }
 
 func (i Interpreter) supported(python string) error {
-	const hint = "create the environment again with CPython 3.6 or newer"
+	const fix = "create the environment again with CPython 3.6 or newer"
 	switch i.Implementation {
 	case "cpython":
 		return nil
 	case "old":
-		return fault.New(hint, "`%s` is Python %s, which is older than 3.6", python, i.Version)
+		return hint.Errorf(fix, "`%s` is Python %s, which is older than 3.6", python, i.Version)
 	case "virtualenv":
-		return fault.New("create it again with `python -m venv`", "`%s` belongs to an environment of virtualenv 16 or older, which cannot be moved", python)
+		return hint.Errorf("create it again with `python -m venv`", "`%s` belongs to an environment of virtualenv 16 or older, which cannot be moved", python)
 	}
-	return fault.New(hint, "`%s` is %s, not CPython", python, i.Implementation)
+	return hint.Errorf(fix, "`%s` is %s, not CPython", python, i.Implementation)
 }

@@ -172,7 +172,7 @@ def describe() -> Dict[str, Any]:
     content.extend(os.path.join(binaries, name) for name in ("pyvenv.cfg", "../pyvenv.cfg"))
     presence.extend(sys.path)
     presence.extend(os.path.join(path, name + "customize.py") for path in sys.path for name in ("site", "user"))
-    return {"Answer": answer, "Witnesses": {"Content": content, "Presence": presence}}
+    return {"Answer": answer, "Dependencies": {"Content": content, "Presence": presence}}
 
 
 sys.stdout.flush()

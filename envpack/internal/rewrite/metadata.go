@@ -10,27 +10,8 @@ import (
 	"strings"
 
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/redact"
 )
-
-var (
-	urlUser  = lazily(`(://)[^/\s"'<>]+@`)
-	urlToken = lazily(`(://[^\s"'<>]*?)/t/[\w-]{8,}/`)
-	urlQuery = lazily(`(?i)(://[^\s"'<>]*?)\?[^\s"'<>#]*(token|sig|key|secret|passw|credential)[^\s"'<>#=]*=[^\s"'<>#]*`)
-)
-
-// RedactURLs removes users, passwords, conda's tokens and signed queries from the URLs in text.
-func RedactURLs(text string) string {
-	if strings.Contains(text, "@") {
-		text = urlUser().ReplaceAllString(text, "$1")
-	}
-	if strings.Contains(text, "/t/") {
-		text = urlToken().ReplaceAllString(text, "$1/")
-	}
-	if strings.Contains(text, "?") {
-		text = urlQuery().ReplaceAllString(text, "$1")
-	}
-	return text
-}
 
 // IsInstallNote knows the files of a dist-info directory that say how, when or from where it was installed.
 func IsInstallNote(base string) bool {
@@ -46,7 +27,7 @@ func HoldsURLs(base string) bool {
 func Metadata() *tree.Edit {
 	return editLines("metadata", func(lines []string) []string {
 		for i, line := range lines {
-			lines[i] = RedactURLs(line)
+			lines[i] = redact.StripURLs(line)
 		}
 		return lines
 	})

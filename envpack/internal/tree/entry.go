@@ -7,10 +7,9 @@ import (
 	"io"
 	"path"
 	"path/filepath"
-	"strings"
 
-	"sparkship/envpack/internal/fault"
-	"sparkship/envpack/internal/statcache"
+	"sparkship/envpack/fault"
+	"sparkship/internal/statcache"
 )
 
 // Kind is the type of an entry. The values are part of the digest.
@@ -70,12 +69,12 @@ func (e *Entry) Copy(ctx context.Context, consume func([]byte) error) error {
 	var content io.Reader = source
 	if e.Edit != nil {
 		if content, err = e.Edit.Apply(source); err != nil {
-			return fault.Changed(e.Source.Path) // it applied during the scan
+			return statcache.Changed(e.Source.Path) // it applied during the scan
 		}
 	}
 	sum, _, err := statcache.Drain(ctx, io.LimitReader(content, e.Size), consume)
 	if err == nil && sum != e.Hash {
-		return fault.Changed(e.Source.Path)
+		return statcache.Changed(e.Source.Path)
 	}
 	return err
 }
@@ -84,8 +83,7 @@ func (e *Entry) measureEdit(ctx context.Context, cache *statcache.Cache) error {
 	note, err := cache.Note(ctx, &e.Source, "edit "+e.Edit.Key, func(source *io.SectionReader) (string, error) {
 		content, err := e.Edit.Apply(source)
 		if err != nil {
-			return "", fault.New("rebuild it, or leave it out with `--ship-exclude`",
-				"cannot make `%s` work at another path: %w", e.Source.Path, err)
+			return "", fault.New(fault.Immovable, "cannot make `%s` work at another path: %w", e.Source.Path, err)
 		}
 		sum, size, err := statcache.Drain(ctx, content, func([]byte) error { return nil })
 		return string(binary.LittleEndian.AppendUint64(sum[:], uint64(size))), err
@@ -123,21 +121,6 @@ func Digest(entries []*Entry) (sum [sha256.Size]byte) {
 	hash.Write(pending)
 	hash.Sum(sum[:0])
 	return sum
-}
-
-// Below returns the part of path that lies under dir, which is "" for dir itself. The empty dir holds every name.
-func Below(dir, path string) (string, bool) {
-	rest, ok := strings.CutPrefix(path, dir)
-	if !ok || dir == "" || dir == "/" || rest == "" {
-		return rest, ok
-	}
-	return strings.CutPrefix(rest, "/")
-}
-
-// Within reports whether path is dir or lies under it.
-func Within(dir, path string) bool {
-	_, ok := Below(dir, path)
-	return ok
 }
 
 // Relative returns the way from the archive's directory dir to its entry name.

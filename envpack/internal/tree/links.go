@@ -2,13 +2,15 @@ package tree
 
 import (
 	"context"
-	"os"
+	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"sparkship/envpack/internal/fault"
+	"sparkship/internal/disk"
+	"sparkship/internal/redact"
+	"sparkship/internal/statcache"
 )
 
 // ResolveLinks makes every link hold on another machine: one that stays in the archive becomes relative,
@@ -45,7 +47,7 @@ func (t *Tree) resolve(ctx context.Context, link *Entry) error {
 	}
 	target, err := filepath.EvalSymlinks(link.Source.Path)
 	if err != nil && !isAbsent(err) {
-		return fault.Unreadable(link.Source.Path, err)
+		return statcache.Unreadable(link.Source.Path, err)
 	}
 	if name, ok := t.Locate(target); ok && err == nil {
 		link.Target = Relative(path.Dir(link.Name), name)
@@ -63,17 +65,17 @@ func (t *Tree) resolve(ctx context.Context, link *Entry) error {
 func (t *Tree) mayFollow(link, target string) bool {
 	// Directories that both lie in say nothing: a venv may itself be called `.env`.
 	shared := path.Dir(link)
-	for !Within(shared, target) {
+	for !disk.Within(shared, target) {
 		shared = path.Dir(shared)
 	}
-	way, _ := Below(shared, target)
+	way, _ := disk.Below(shared, target)
 	switch {
-	case slices.ContainsFunc(strings.Split(way, "/"), func(base string) bool { return isSecret(base, true) }):
-		t.Notice("left out `%s`: it links to `%s`, which may hold credentials", link, target)
+	case slices.ContainsFunc(strings.Split(way, "/"), func(base string) bool { return redact.IsSecretFile(base, true) }):
+		t.Notice(fmt.Errorf("left out `%s`: it links to `%s`, which may hold credentials", link, target))
 	case way == "" || t.IsHome(target):
-		t.Notice("left out `%s`: it links to the whole of `%s`", link, target)
-	case !t.Data && exists(target+"/.git") && !exists(target+"/__init__.py"):
-		t.Notice("left out `%s`: it links to the whole repository `%s`", link, target)
+		t.Notice(fmt.Errorf("left out `%s`: it links to the whole of `%s`", link, target))
+	case !t.Data && disk.Exists(target+"/.git") && !disk.Exists(target+"/__init__.py"):
+		t.Notice(fmt.Errorf("left out `%s`: it links to the whole repository `%s`", link, target))
 	default:
 		return true
 	}
@@ -81,13 +83,10 @@ func (t *Tree) mayFollow(link, target string) bool {
 }
 
 // IsHome reports whether dir, links resolved, is the user's home or holds it.
-func (c Config) IsHome(dir string) bool { return dir == "/" || c.Home != "" && Within(dir, c.Home) }
+func (c Config) IsHome(dir string) bool {
+	return dir == "/" || c.Home != "" && disk.Within(dir, c.Home)
+}
 
 func isInstalled(source string) bool {
 	return strings.Contains(source, "/site-packages/") || strings.Contains(source, "/dist-packages/")
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

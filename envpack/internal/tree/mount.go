@@ -10,8 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"sparkship/envpack/internal/fault"
-	"sparkship/envpack/internal/statcache"
+	"sparkship/internal/disk"
+	"sparkship/internal/redact"
+	"sparkship/internal/statcache"
 )
 
 // Mount places a file or a directory of this host in the archive.
@@ -31,7 +32,7 @@ func (t *Tree) Mount(ctx context.Context, m Mount) error {
 		return nil
 	}
 	if err != nil {
-		return fault.Unreadable(m.Source, err)
+		return statcache.Unreadable(m.Source, err)
 	}
 	m.Source = source
 	return t.mountResolved(ctx, m)
@@ -41,7 +42,7 @@ func (t *Tree) mountResolved(ctx context.Context, m Mount) error {
 	stat, err := statcache.Of(m.Source)
 	switch {
 	case err != nil:
-		return fault.Unreadable(m.Source, err)
+		return statcache.Unreadable(m.Source, err)
 	case stat.IsDir():
 		t.AddDir(m.Name)
 		t.mounts = append(t.mounts, m)
@@ -58,11 +59,11 @@ func (t *Tree) mountResolved(ctx context.Context, m Mount) error {
 // the home directory and a repository, also where m.Source is a link to one.
 func (t *Tree) Adopt(ctx context.Context, m Mount) error {
 	source, err := filepath.EvalSymlinks(m.Source)
-	if isAbsent(err) || isSecret(path.Base(m.Source), m.Own) || t.Exclude.Match(m.Name, m.Source) {
+	if isAbsent(err) || redact.IsSecretFile(path.Base(m.Source), m.Own) || t.Exclude.Match(m.Name, m.Source) {
 		return nil
 	}
 	if err != nil {
-		return fault.Unreadable(m.Source, err)
+		return statcache.Unreadable(m.Source, err)
 	}
 	if source != m.Source && !t.mayFollow(m.Source, source) {
 		return nil
@@ -81,7 +82,7 @@ func (t *Tree) Locate(source string) (name string, found bool) {
 func (t *Tree) nameFor(source string) (name string, mounted bool) {
 	longest := -1
 	for _, m := range t.mounts {
-		if rest, ok := Below(m.Source, source); ok && len(m.Source) > longest {
+		if rest, ok := disk.Below(m.Source, source); ok && len(m.Source) > longest {
 			name, longest = join(m.Name, rest), len(m.Source)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"sparkship/envpack/internal/statcache"
+	"sparkship/internal/statcache"
 )
 
 // Config is what the trees of one scan share.
@@ -24,7 +24,7 @@ type Config struct {
 	Workers  int
 	Progress func(done, total int64)
 	// Notice is told of each thing that was left out and might be missed.
-	Notice func(format string, args ...any)
+	Notice func(error)
 }
 
 // Tree is an archive in the making. The first entry to take a name keeps it.

@@ -11,8 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
-	"sparkship/envpack/internal/fault"
-	"sparkship/envpack/internal/statcache"
+	"sparkship/envpack/fault"
+	"sparkship/envpack/internal/marks"
+	"sparkship/internal/statcache"
 )
 
 const (
@@ -22,12 +23,11 @@ const (
 
 // charge counts what has been found under source against the limits.
 func (t *Tree) charge(source string, entries int, bytes int64) error {
-	const hint = "leave out what the job does not need with `--ship-exclude`"
 	if t.count.Add(int64(entries)) > maxEntries {
-		return fault.New(hint, "too much to pack: more than 2 million entries, reached at `%s`", source)
+		return fault.New(fault.TooMuch, "too much to pack: more than 2 million entries, reached at `%s`", source)
 	}
 	if t.bytes.Add(bytes) > maxBytes {
-		return fault.New(hint, "too much to pack: more than 64 GiB, reached at `%s`", source)
+		return fault.New(fault.TooMuch, "too much to pack: more than 64 GiB, reached at `%s`", source)
 	}
 	return nil
 }
@@ -102,7 +102,7 @@ func (t *Tree) list(m Mount, l *listing) error {
 	if err != nil {
 		return err
 	}
-	if m.Own && !t.Data && l.dir != "" && (slices.Contains(bases, "pyvenv.cfg") || slices.Contains(bases, "conda-meta")) {
+	if m.Own && !t.Data && l.dir != "" && slices.ContainsFunc(bases, marks.IsEnvironmentMark) {
 		return nil // an environment kept among the sources
 	}
 
@@ -178,7 +178,7 @@ func (e *Entry) describe(dirfd int, base string, buffer []byte) error {
 
 func vanishedOrUnreadable(source string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return fault.Changed(source)
+		return statcache.Changed(source)
 	}
-	return fault.Unreadable(source, err)
+	return statcache.Unreadable(source, err)
 }

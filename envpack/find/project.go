@@ -1,0 +1,58 @@
+package find
+
+import (
+	"os"
+	"path/filepath"
+
+	"sparkship/envpack/internal/marks"
+	"sparkship/internal/disk"
+)
+
+// ProjectVenv finds a `.venv` that the user owns, beside script or above it. The search ends at the
+// root of the script's repository or, outside one, at the last directory with a project file.
+func ProjectVenv(script string) (Env, bool) {
+	if env, ok := venvAbove(script); ok {
+		return env, true
+	}
+	if resolved := disk.Resolved(script); resolved != script {
+		return venvAbove(resolved)
+	}
+	return Env{}, false
+}
+
+func venvAbove(script string) (Env, bool) {
+	for _, dir := range ProjectDirs(filepath.Dir(script)) {
+		prefix := filepath.Join(dir, ".venv")
+		if !owned(os.Lstat(prefix)) || !owned(os.Stat(prefix)) || kindOf(prefix) == Standalone {
+			continue
+		}
+		if env, err := Open(prefix); err == nil {
+			return env, true
+		}
+		// A broken one is still the project's. Scan says what is wrong with it, where going on would run another Python.
+		return Env{Kind: kindOf(prefix), Prefix: prefix, Python: filepath.Join(prefix, "bin", "python")}, true
+	}
+	return Env{}, false
+}
+
+// ProjectDirs lists start and its parents up to the root of its repository or, without one, of its project.
+func ProjectDirs(start string) []string {
+	var dirs []string
+	project := 1
+	for dir := start; ; dir = filepath.Dir(dir) {
+		dirs = append(dirs, dir)
+		if marks.IsRepository(dir) {
+			return dirs
+		}
+		if marks.HasProjectFile(dir) {
+			project = len(dirs)
+		}
+		if dir == filepath.Dir(dir) {
+			return dirs[:project]
+		}
+	}
+}
+
+func owned(info os.FileInfo, err error) bool {
+	return err == nil && disk.Owner(info) == os.Geteuid()
+}

@@ -1,0 +1,82 @@
+// Package host holds what envpack is told about its surroundings. It looks up none of this by itself.
+package host
+
+import (
+	"cmp"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/rs/zerolog"
+
+	"sparkship/internal/clock"
+	"sparkship/internal/disk"
+	"sparkship/internal/environ"
+	"sparkship/internal/statcache"
+)
+
+// An edge node is shared, and beyond this many threads reading the files is the limit.
+const defaultMaxWorkers = 8
+
+// Host is the submitting machine, as the caller sees it.
+type Host struct {
+	// Dir is the caller's working directory, and CacheDir sparkship's private cache.
+	Dir, CacheDir string
+	Environ       environ.Vars
+	// Workers caps the threads that hash and compress; 0 means one for each core, up to 8.
+	Workers int
+	Clock   clock.Clock
+	Log     zerolog.Logger
+	// Warn is told of what does not stop the work. It may be nil.
+	Warn      func(error)
+	Framework Framework
+}
+
+// Threads returns how many threads may work at once.
+func (h Host) Threads() int {
+	return cmp.Or(max(h.Workers, 0), min(runtime.GOMAXPROCS(0), defaultMaxWorkers))
+}
+
+// ScanCache returns the part of the cache in which scans keep one sort of thing.
+func (h Host) ScanCache(sort string) statcache.Dir {
+	return statcache.Dir{Path: filepath.Join(h.CacheDir, "scan", sort), Clock: h.Clock}
+}
+
+// Warning passes a problem on to Warn.
+func (h Host) Warning(problem error) {
+	if h.Warn != nil {
+		h.Warn(problem)
+	}
+}
+
+// A Framework is what runs the job on the nodes. What it supplies there does not travel.
+type Framework struct {
+	// Packages names the Python packages that it supplies, the main one first.
+	Packages []string
+	// IsOwnPath recognises an entry of the import path that leads to its installation. It may be nil.
+	IsOwnPath func(entry string) bool
+	// Variables names those that must keep the node's values.
+	Variables []string
+	// Droppings are the names of what it leaves in a working directory.
+	Droppings []string
+	// Files are added to sparkship's own directory in the environment, by name.
+	Files map[string]string
+}
+
+// Supplies knows the names of the framework's packages in a site directory, with their metadata, eggs and zips.
+func (f Framework) Supplies(base string) bool {
+	return slices.ContainsFunc(f.Packages, func(name string) bool {
+		rest, ok := strings.CutPrefix(base, name)
+		return ok && (rest == "" || rest == ".zip" || rest == ".egg-info" || len(rest) > 1 && rest[0] == '-' && '0' <= rest[1] && rest[1] <= '9')
+	})
+}
+
+// Owns reports whether an entry of the import path, links resolved, is the framework's.
+func (f Framework) Owns(entry string) bool {
+	return f.Supplies(path.Base(entry)) && path.Ext(entry) != "" || f.IsOwnPath != nil && f.IsOwnPath(entry)
+}
+
+// Home returns the user's home directory, links resolved, or "".
+func (h Host) Home() string { return disk.Resolved(h.Environ.Get("HOME")) }

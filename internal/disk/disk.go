@@ -1,0 +1,70 @@
+// Package disk answers small questions about this host's files.
+package disk
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Exists follows links.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// IsProgram reports whether path is a file that we may execute.
+func IsProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && unix.Access(path, unix.X_OK) == nil
+}
+
+// SameFile reports whether two paths exist and lead to one file.
+func SameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// Resolved follows the links in a path that exists, and leaves any other as it is.
+func Resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
+}
+
+// Glob returns the paths under dir that match pattern. Unlike filepath.Glob, it reads nothing in dir as a pattern.
+func Glob(dir, pattern string) []string {
+	paths, _ := fs.Glob(os.DirFS(dir), pattern)
+	for i, name := range paths {
+		paths[i] = filepath.Join(dir, name)
+	}
+	return paths
+}
+
+// Owner returns the id of the user that a file belongs to.
+func Owner(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }
+
+// ErrForeign is MakePrivate's error for a directory in which someone else could plant a file.
+var ErrForeign = errors.New("another user owns it or can write to it")
+
+// MakePrivate creates dir if it is missing, and checks that only this user can change it. stat is os.Lstat where
+// others could have left a link in its place, and otherwise os.Stat.
+func MakePrivate(dir string, stat func(string) (fs.FileInfo, error)) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	info, err := stat(dir)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() || Owner(info) != os.Geteuid() || info.Mode()&0o022 != 0 {
+		return ErrForeign
+	}
+	return unix.Access(dir, unix.W_OK)
+}

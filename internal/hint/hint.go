@@ -1,0 +1,30 @@
+// Package hint attaches the fix to an error that the user can act on.
+package hint
+
+import (
+	"errors"
+	"fmt"
+)
+
+type hinted struct {
+	error
+	fix string
+}
+
+func (h hinted) Hint() string  { return h.fix }
+func (h hinted) Unwrap() error { return h.error }
+
+// With returns err with its fix.
+func With(err error, fix string) error { return hinted{err, fix} }
+
+// Errorf formats an error as fmt.Errorf does, and gives it its fix.
+func Errorf(fix, format string, args ...any) error { return With(fmt.Errorf(format, args...), fix) }
+
+// Of returns the fix that the outermost error in the chain offers, or "".
+func Of(err error) string {
+	var offer interface{ Hint() string }
+	if errors.As(err, &offer) {
+		return offer.Hint()
+	}
+	return ""
+}

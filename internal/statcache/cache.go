@@ -1,0 +1,148 @@
+package statcache
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Cache holds the hashes of one scan's files and the notes taken from them.
+type Cache struct {
+	path    string
+	workers int
+	began   time.Time
+	known   func() map[string]string
+	files   []*File
+	dirty   atomic.Bool
+}
+
+// Open starts to read the cache file of key in the background. It must be called before the files are stat-ed.
+func (d Dir) Open(key string, workers int) *Cache {
+	c := &Cache{path: d.File(key), workers: workers, began: d.Clock.Now()}
+	c.known = sync.OnceValue(func() map[string]string { return index(string(Load(c.path))) })
+	go c.known()
+	return c
+}
+
+// Identify gives each file its hash and class, reading those that have changed. progress may be nil.
+func (c *Cache) Identify(ctx context.Context, files []*File, progress func(done, total int64)) error {
+	var changed []*File
+	var done, total int64
+	for _, f := range files {
+		if f.identified {
+			continue
+		}
+		f.identified = true
+		c.files = append(c.files, f)
+		if was, ok := c.recall(f.Path); ok && was.Stat == f.Stat {
+			f.Hash, f.Class, f.Disguised, f.notes = was.Hash, was.Class, was.Disguised, was.notes
+			continue
+		}
+		changed = append(changed, f)
+		total += f.Stat.Size
+	}
+	var reporting sync.Mutex
+	advance := func(n int) {
+		if progress != nil {
+			reporting.Lock()
+			defer reporting.Unlock()
+			done += int64(n)
+			progress(done, total)
+		}
+	}
+	return Each(ctx, c.workers, changed, func(ctx context.Context, f *File) error {
+		c.dirty.Store(true)
+		if err := f.hash(ctx, advance); err != nil {
+			return err
+		}
+		was, ok := c.recall(f.Path)
+		f.Disguised = ok && was.Stat.Size == f.Stat.Size && was.Stat.MtimeSeconds() == f.Stat.MtimeSeconds() &&
+			(was.Disguised || was.Hash != f.Hash)
+		return nil
+	})
+}
+
+func (c *Cache) recall(path string) (File, bool) {
+	record, ok := c.known()[path]
+	if !ok {
+		return File{}, false
+	}
+	return decodeRecord(record), true
+}
+
+// Note returns what derive makes of a file's content. key must cover all else that derive depends on.
+// Notes on different files may be taken at once, if Identify has seen them.
+func (c *Cache) Note(ctx context.Context, f *File, key string, derive func(*io.SectionReader) (string, error)) (string, error) {
+	if !f.identified {
+		if err := c.Identify(ctx, []*File{f}, nil); err != nil {
+			return "", err
+		}
+	}
+	if value, ok := f.note(key); ok {
+		return value, nil
+	}
+	file, err := f.Open()
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	value, err := derive(file.Content())
+	if err != nil {
+		return "", err
+	}
+	f.addNote(key, value)
+	c.dirty.Store(true)
+	return value, nil
+}
+
+// Save keeps what this scan has learnt, if anything.
+func (c *Cache) Save() error {
+	if !c.dirty.Load() {
+		return nil
+	}
+	// A file that travels under two names has notes under both.
+	byPath := make(map[string]*File, len(c.files))
+	for _, f := range c.files {
+		if other := byPath[f.Path]; other != nil && other.Hash == f.Hash {
+			for key, value := range other.allNotes {
+				f.addNote(key, value)
+			}
+		}
+		byPath[f.Path] = f
+	}
+	body := make([]byte, 0, len(c.files)*200)
+	for _, f := range byPath {
+		stat := f.Stat
+		if !stat.settledAt(c.began) {
+			stat.Ctime = 0 // matches nothing, yet lets the next scan see a disguised edit
+		}
+		body = appendRecord(body, f, stat)
+	}
+	Trim(filepath.Dir(c.path))
+	return Store(c.path, body)
+}
+
+// Each calls do for every item on at most workers goroutines, and stops at the first error.
+func Each[T any](ctx context.Context, workers int, items []T, do func(context.Context, T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	for range min(workers, len(items)) {
+		group.Go(func() error {
+			for i := next.Add(1) - 1; i < int64(len(items)); i = next.Add(1) - 1 {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				if err := do(ctx, items[i]); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,35 @@
+package statcache
+
+import (
+	"crypto/sha256"
+	"os"
+	"testing"
+	"time"
+)
+
+// Giving both scans the same stat data stands for a file system whose timestamps are too coarse to show the edit.
+func TestOnlyASettledFileIsTrusted(t *testing.T) {
+	for age, want := range map[time.Duration]string{time.Hour: "first", 0: "later", -time.Hour: "later"} {
+		dir := t.TempDir()
+		var file File
+		for _, content := range []string{"first", "later"} {
+			if err := os.WriteFile(dir+"/file", []byte(content), 0o644); err != nil {
+				t.Fatal(err)
+			}
+			cache := Dir{Path: dir}.Open("files", 1)
+			if file = (File{Path: dir + "/file", Stat: file.Stat}); content == "first" {
+				file.Stat, _ = Of(file.Path)
+				file.Stat.Ctime = time.Now().Add(-age).UnixNano()
+			}
+			if err := cache.Identify(t.Context(), []*File{&file}, nil); err != nil {
+				t.Fatal(err)
+			}
+			if err := cache.Save(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if file.Hash != sha256.Sum256([]byte(want)) {
+			t.Errorf("a file changed %s before the scan does not have the hash of %q", age, want)
+		}
+	}
+}

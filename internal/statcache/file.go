@@ -1,0 +1,140 @@
+package statcache
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"io/fs"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// Class is what a file's first bytes say it is.
+type Class byte
+
+// The classes.
+const (
+	Plain Class = iota
+	ELF
+	Script
+)
+
+// File is an ordinary file on this host. Identify fills in all but Path and Stat.
+type File struct {
+	Path  string
+	Stat  Stat
+	Hash  [sha256.Size]byte
+	Class Class
+	// Disguised means that the content was seen to change while size and mtime did not.
+	Disguised bool
+
+	identified bool
+	notes      string
+}
+
+// Opened is an open file. An os.File would cost two more system calls each, for offering it to the poller.
+type Opened struct {
+	fd   int
+	file *File
+}
+
+// Content reads the file from its start, as far as it reached when it was stat-ed.
+func (o *Opened) Content() *io.SectionReader { return io.NewSectionReader(o, 0, o.file.Stat.Size) }
+
+// ReadAt implements io.ReaderAt.
+func (o *Opened) ReadAt(p []byte, offset int64) (done int, err error) {
+	for done < len(p) {
+		n, err := unix.Pread(o.fd, p[done:], offset+int64(done))
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return done, Unreadable(o.file.Path, err)
+		case n == 0:
+			return done, io.EOF
+		default:
+			done += n
+		}
+	}
+	return done, nil
+}
+
+// Close must be called once.
+func (o *Opened) Close() { _ = unix.Close(o.fd) }
+
+// Open opens the file, unless it is gone or no longer an ordinary file of the same size.
+func (f *File) Open() (*Opened, error) {
+	fd, err := unix.Open(f.Path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, Changed(f.Path)
+	}
+	if err != nil {
+		return nil, Unreadable(f.Path, err)
+	}
+	var st unix.Stat_t
+	if unix.Fstat(fd, &st) != nil || !FromUnix(&st).IsRegular() || st.Size != f.Stat.Size {
+		_ = unix.Close(fd)
+		return nil, Changed(f.Path)
+	}
+	return &Opened{fd, f}, nil
+}
+
+var buffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+
+// Drain hands all of r to consume, piece by piece, and returns its hash and size.
+func Drain(ctx context.Context, r io.Reader, consume func([]byte) error) (sum [sha256.Size]byte, size int64, err error) {
+	buffer := buffers.Get().(*[256 << 10]byte)
+	defer buffers.Put(buffer)
+	hash := sha256.New()
+	for ctx.Err() == nil {
+		n, readErr := r.Read(buffer[:])
+		if n > 0 {
+			size += int64(n)
+			hash.Write(buffer[:n])
+			if err := consume(buffer[:n]); err != nil {
+				return sum, size, err
+			}
+		}
+		if errors.Is(readErr, io.EOF) {
+			hash.Sum(sum[:0])
+			return sum, size, nil
+		}
+		if readErr != nil {
+			return sum, size, readErr
+		}
+	}
+	return sum, size, ctx.Err()
+}
+
+func (f *File) hash(ctx context.Context, advance func(int)) error {
+	file, err := f.Open()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	first := true
+	sum, size, err := Drain(ctx, file.Content(), func(piece []byte) error {
+		if first {
+			f.Class, first = classify(piece), false
+		}
+		advance(len(piece))
+		return nil
+	})
+	if err == nil && size != f.Stat.Size {
+		return Changed(f.Path)
+	}
+	f.Hash = sum
+	return err
+}
+
+func classify(head []byte) Class {
+	switch {
+	case bytes.HasPrefix(head, []byte("\x7fELF")):
+		return ELF
+	case bytes.HasPrefix(head, []byte("#!")):
+		return Script
+	}
+	return Plain
+}

@@ -1,0 +1,5 @@
+package advice
+
+import "sparkship/envpack/fault"
+
+var buildFixes = map[fault.Kind]string{}

@@ -1,0 +1,30 @@
+package spark
+
+import (
+	"path"
+
+	"sparkship/envpack/host"
+	"sparkship/internal/disk"
+)
+
+// startWorker is the executors' side of the start-up file through which Spark 4's data sources reach Python.
+const startWorker = `unset BASH_ENV
+exec "${SPARKSHIP_WORKER_PYTHON:-./sparkship_env/bin/python}" -m "$0" "$@"
+`
+
+// Framework tells envpack what the Spark at home supplies on every node. home may be "".
+func Framework(home string) host.Framework {
+	return host.Framework{
+		Packages: []string{"pyspark", "py4j"},
+		IsOwnPath: func(entry string) bool {
+			return path.Base(entry) == "pyspark" && disk.Exists(path.Join(entry, "jars")) || disk.Exists(path.Join(entry, "lib/pyspark.zip")) ||
+				home != "" && (disk.Within(disk.Resolved(path.Join(home, "python")), entry) || disk.Within(disk.Resolved(path.Join(home, "jars")), entry))
+		},
+		Variables: []string{
+			"JAVA_HOME", "JAVA_LD_LIBRARY_PATH", "SPARK_HOME", "SPARK_CONF_DIR", "PYSPARK_PYTHON", "PYSPARK_DRIVER_PYTHON",
+			"HADOOP_HOME", "HADOOP_CONF_DIR", "YARN_CONF_DIR",
+		},
+		Droppings: []string{"spark-warehouse", "metastore_db", "derby.log"},
+		Files:     map[string]string{"start-worker.sh": startWorker},
+	}
+}
