@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"sparkship/internal/digest"
 )
 
 // Config says where the store is and who uses it.
@@ -35,8 +37,7 @@ type Config struct {
 
 // Archive is something to be stored.
 type Archive struct {
-	// Digest is 64 lower-case hex digits.
-	Digest string
+	Digest digest.Digest
 	// Source says what the archive is made from, for List.
 	Source string
 	// Write produces the bytes. It is called only on a miss, and again if an upload has to start over.
@@ -52,7 +53,7 @@ const (
 
 // Object is an archive's place in a store.
 type Object struct {
-	Digest string
+	Digest digest.Digest
 	// URI is ready for --archives, less the #alias.
 	URI   string
 	Route string
@@ -65,9 +66,10 @@ type Object struct {
 
 // Entry describes a stored archive or, among what Collect removed, an abandoned upload, which has no Digest.
 type Entry struct {
-	Digest, URI, Source string
-	Size                int64
-	Created, LastUsed   time.Time
+	Digest            digest.Digest
+	URI, Source       string
+	Size              int64
+	Created, LastUsed time.Time
 	// Shared says that every user can read it.
 	Shared bool
 }
@@ -95,6 +97,6 @@ type Finding struct {
 const TagAll = "sparkship-all"
 
 // Tag returns the YARN application tag that keeps Collect away from an archive while the application lives.
-func Tag(digest string) string {
-	return "sparkship-" + digest
+func Tag(d digest.Digest) string {
+	return "sparkship-" + d.String()
 }

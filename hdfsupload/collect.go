@@ -63,7 +63,7 @@ func (s *Store) eachTarget(ctx context.Context, step func(route) error) error {
 
 func (r route) entry(item repo.Item) Entry {
 	return Entry{
-		Digest: item.Digest, URI: r.URI(item.Path), Source: item.Source, Size: item.Size,
+		Digest: parsed(item.Digest), URI: r.URI(item.Path), Source: item.Source, Size: item.Size,
 		Created: item.Created, LastUsed: item.LastUsed, Shared: item.Public,
 	}
 }
@@ -71,12 +71,12 @@ func (r route) entry(item repo.Item) Entry {
 func (s *Store) neededByYARN(ctx context.Context, items []repo.Item) map[string]string {
 	tags := []string{TagAll}
 	for _, item := range items {
-		tags = append(tags, Tag(item.Digest))
+		tags = append(tags, Tag(parsed(item.Digest)))
 	}
 	live, err := s.askYARN(ctx, tags)
 	reasons := map[string]string{}
 	for _, item := range items {
-		switch application := live.Applications[Tag(item.Digest)]; {
+		switch application := live.Applications[Tag(parsed(item.Digest))]; {
 		case err != nil:
 			reasons[item.Path] = err.Error()
 		case application != "":

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"sparkship/e2e/hdfsbed"
+	"sparkship/internal/digest"
 )
 
 // collect returns the names of the archives that went, with "upload" for an abandoned one, and why the others stayed.
@@ -22,7 +23,7 @@ func (s *site) collect(t *testing.T, olderThan time.Duration, dryRun bool) (remo
 	result := must(s.open(t).Collect(t.Context(), olderThan, dryRun))(t)
 	var names []string
 	for _, entry := range result.Removed {
-		if entry.Digest == "" {
+		if entry.Digest == (digest.Digest{}) {
 			entry.Source = "upload"
 		}
 		names = append(names, path.Base(entry.Source))

@@ -108,5 +108,5 @@ func (r route) object(p repo.Placed) (Object, error) {
 		}
 		p.Path = link + strings.TrimPrefix(p.Path, r.root)
 	}
-	return Object{Digest: p.Digest, URI: r.URI(p.Path), Route: r.name, Size: p.Size, Stored: p.Stored, Uploaded: p.Uploaded}, nil
+	return Object{Digest: parsed(p.Digest), URI: r.URI(p.Path), Route: r.name, Size: p.Size, Stored: p.Stored, Uploaded: p.Uploaded}, nil
 }

@@ -153,7 +153,7 @@ func pathOf(t *testing.T, object Object) string {
 }
 
 func (s *site) dirOf(archive *testArchive) string {
-	return path.Join(s.root, s.user, "v1", archive.Digest)
+	return path.Join(s.root, s.user, "v1", archive.Digest.String())
 }
 
 // tree returns all that is under top, seen without the code under test.
@@ -238,7 +238,7 @@ func newArchive(name string, size int) *testArchive {
 	seed := sha256.Sum256([]byte(name))
 	a := &testArchive{name: name, content: make([]byte, size), halfWay: func() error { return nil }}
 	_, _ = rand.NewChaCha8(seed).Read(a.content)
-	a.Archive = Archive{Digest: fmt.Sprintf("%x", seed), Source: "/envs/" + name, Write: func(_ context.Context, w io.Writer) error {
+	a.Archive = Archive{Digest: seed, Source: "/envs/" + name, Write: func(_ context.Context, w io.Writer) error {
 		a.writes.Add(1)
 		if _, err := w.Write(a.content[:size/2]); err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"sparkship/hdfsupload/repo"
+	"sparkship/internal/digest"
 	"sparkship/internal/hint"
 )
 
@@ -79,20 +80,25 @@ func (s *Store) targets(ctx context.Context) ([]target, error) {
 func (s *Store) Ensure(ctx context.Context, archives []Archive) ([]Object, error) {
 	digests := make([]string, len(archives))
 	for i, archive := range archives {
-		digests[i] = archive.Digest
+		digests[i] = archive.Digest.String()
 	}
 	return s.place(ctx, digests, func(r route, wanted []string) (map[string]repo.Placed, error) {
 		missing := map[string]repo.Archive{}
 		for _, digest := range wanted {
-			missing[digest] = repo.Archive(archives[slices.Index(digests, digest)])
+			a := archives[slices.Index(digests, digest)]
+			missing[digest] = repo.Archive{Digest: digest, Source: a.Source, Write: a.Write}
 		}
 		return r.Ensure(ctx, missing)
 	})
 }
 
 // Lookup tells where Ensure would find or put the archives, with the same warning. It changes nothing in any store.
-func (s *Store) Lookup(ctx context.Context, digests []string) ([]Object, error) {
-	return s.place(ctx, digests, func(r route, wanted []string) (map[string]repo.Placed, error) {
+func (s *Store) Lookup(ctx context.Context, digests []digest.Digest) ([]Object, error) {
+	var names []string
+	for _, d := range digests {
+		names = append(names, d.String())
+	}
+	return s.place(ctx, names, func(r route, wanted []string) (map[string]repo.Placed, error) {
 		return r.Lookup(ctx, wanted)
 	})
 }
@@ -101,9 +107,7 @@ func (s *Store) Lookup(ctx context.Context, digests []string) ([]Object, error) 
 func (s *Store) place(ctx context.Context, digests []string, step func(route, []string) (map[string]repo.Placed, error)) ([]Object, error) {
 	wanted := map[string]bool{}
 	for _, digest := range digests {
-		if wanted[digest] = true; !repo.IsDigest(digest) {
-			return nil, fmt.Errorf("`%s` is not a digest", digest)
-		}
+		wanted[digest] = true
 	}
 	if len(wanted) == 0 {
 		return nil, nil
@@ -152,6 +156,12 @@ func (s *Store) place(ctx context.Context, digests []string, step func(route, []
 		objects[i] = found[digest]
 	}
 	return objects, nil
+}
+
+// parsed returns the digest that names a directory of the store, or zero for a temporary name.
+func parsed(name string) digest.Digest {
+	d, _ := digest.Parse(name)
+	return d
 }
 
 func (t target) failed(err error) error {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"sparkship/internal/digest"
 )
 
 const day = 24 * time.Hour
@@ -17,7 +19,7 @@ func TestUploadThenHit(t *testing.T) {
 	onEveryRoute(t, func(t *testing.T, s *site) {
 		env, code := large("env"), small("code")
 		code.Source = strings.Repeat("/a long, odd: päth*", 20)
-		planned := must(s.open(t).Lookup(t.Context(), []string{env.Digest}))(t)[0]
+		planned := must(s.open(t).Lookup(t.Context(), []digest.Digest{env.Digest}))(t)[0]
 		equal(t, "stored before the upload", planned.Stored, false)
 		equal(t, "files after a lookup", len(s.tree(t, s.root)), 0)
 
@@ -85,7 +87,7 @@ func TestDamagedArchivesAreReplaced(t *testing.T) {
 		objects := s.ensure(t, truncated, deleted)
 		s.write(t, pathOf(t, objects[0]), "short")
 		s.remove(t, pathOf(t, objects[1]))
-		s.write(t, path.Join(s.dirOf(unsigned), "sparkship-"+unsigned.Digest+".tar.gz"), "half")
+		s.write(t, path.Join(s.dirOf(unsigned), "sparkship-"+unsigned.Digest.String()+".tar.gz"), "half")
 		for _, object := range s.ensure(t, truncated, deleted, unsigned) {
 			equal(t, "uploaded", object.Uploaded, true)
 		}

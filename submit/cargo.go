@@ -11,6 +11,7 @@ import (
 	"sparkship/envpack/find"
 	"sparkship/envpack/host"
 	"sparkship/hdfsupload"
+	"sparkship/internal/digest"
 	"sparkship/internal/redact"
 	"sparkship/submit/advice"
 	"sparkship/submit/console"
@@ -31,9 +32,10 @@ type cargo struct {
 // A parcel is one archive of a job.
 type parcel struct {
 	// kind is environment, code or data.
-	kind, alias, source, digest string
-	snapshot                    *envpack.Archive
-	object                      hdfsupload.Object
+	kind, alias, source string
+	digest              digest.Digest
+	snapshot            *envpack.Archive
+	object              hdfsupload.Object
 }
 
 // ships reports whether the job runs on other hosts than this.
@@ -110,7 +112,7 @@ func (j *job) gatherEnv(ctx context.Context, c *cargo, scan bool) error {
 	}
 	for _, a := range image.Archives {
 		from := map[envpack.Kind]string{envpack.Environment: source, envpack.Code: "the code of " + source, envpack.DataKind: a.Path}[a.Kind]
-		c.parcels = append(c.parcels, parcel{kind: string(a.Kind), alias: a.Alias, source: from, digest: a.Digest.String(), snapshot: a})
+		c.parcels = append(c.parcels, parcel{kind: string(a.Kind), alias: a.Alias, source: from, digest: a.Digest, snapshot: a})
 	}
 	return nil
 }

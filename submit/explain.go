@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"sparkship/confgen"
+	"sparkship/internal/digest"
 	"sparkship/internal/redact"
 	"sparkship/submit/advice"
 	"sparkship/submit/console"
@@ -145,7 +146,7 @@ func (j *job) rehearse(ctx context.Context) (*cargo, error) {
 	if err != nil || j.store == nil {
 		return c, err
 	}
-	digests := make([]string, len(c.parcels))
+	digests := make([]digest.Digest, len(c.parcels))
 	for i, p := range c.parcels {
 		digests[i] = p.digest
 	}
@@ -173,7 +174,7 @@ func (j *job) explainSettings() []explainedValue {
 func (e *explanation) describe(c *cargo, source string) {
 	e.Rule, e.Reason = c.choice.rule, c.choice.reason
 	for _, p := range slices.DeleteFunc(slices.Clone(c.parcels), func(p parcel) bool { return p.object.URI == "" }) {
-		e.Archives = append(e.Archives, explainedArchive{p.kind, p.alias, p.digest, p.object.Stored, p.object.Route, redact.URLs(p.object.URI)})
+		e.Archives = append(e.Archives, explainedArchive{p.kind, p.alias, p.digest.String(), p.object.Stored, p.object.Route, redact.URLs(p.object.URI)})
 	}
 	b := c.bundle
 	if b == nil {

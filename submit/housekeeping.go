@@ -32,7 +32,7 @@ type holding struct {
 func holdings(archives []hdfsupload.Entry, builds []build.Entry) []holding {
 	all := []holding{}
 	for _, a := range archives {
-		all = append(all, holding{"archive", a.Digest, a.Size, a.Created, a.LastUsed, a.Source, a.URI, a.Shared})
+		all = append(all, holding{"archive", a.Digest.String(), a.Size, a.Created, a.LastUsed, a.Source, a.URI, a.Shared})
 	}
 	for _, b := range builds {
 		all = append(all, holding{"build", b.Key, b.Size, b.Created, b.LastUsed, b.Source, b.Path, false})

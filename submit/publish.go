@@ -95,8 +95,8 @@ func (j *job) reportPublished(c *cargo, elapsed time.Duration) {
 		j.console.Phase().Msg("reused " + strings.Join(reused, " and "))
 	}
 	if len(uploaded) > 0 {
-		folder := strings.TrimSuffix(last.URI, "/"+last.Digest+"/"+path.Base(last.URI))
-		j.console.Log.Info().Str("digest", last.Digest).Str("uri", last.URI).Str("route", last.Route).
+		folder := strings.TrimSuffix(last.URI, "/"+last.Digest.String()+"/"+path.Base(last.URI))
+		j.console.Log.Info().Stringer("digest", last.Digest).Str("uri", last.URI).Str("route", last.Route).
 			Msgf("uploaded %s to %s in %s", strings.Join(uploaded, " and "), folder, console.Seconds(elapsed))
 	}
 }
