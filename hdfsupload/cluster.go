@@ -15,6 +15,7 @@ import (
 	"sparkship/hdfsupload/host"
 	"sparkship/hdfsupload/jvm"
 	"sparkship/hdfsupload/kerberos"
+	"sparkship/internal/environ"
 	"sparkship/internal/hint"
 )
 
@@ -30,17 +31,17 @@ type cluster struct {
 }
 
 func (s *Store) loadCluster(ctx context.Context) (*cluster, error) {
-	env, osUser := host.Environ(s.config.Environ), s.userName(ctx, os.Geteuid())
+	env, osUser := environ.Vars(s.config.Environ), s.userName(ctx, os.Geteuid())
 	conf, err := hadoopconf.Load(hadoopconf.Sources{Environ: env, SparkHome: s.config.SparkHome, User: osUser, Overrides: s.config.Overrides})
 	if err != nil {
 		return nil, hint.With(err, "correct the file: Spark reads it too")
 	}
 	c := &cluster{conf: conf}
-	name, _ := env.JavaProperty("HADOOP_USER_NAME")
+	name, _ := host.JavaProperty(env, "HADOOP_USER_NAME")
 	name = cmp.Or(env.Get("HADOOP_USER_NAME"), name, osUser)
 	switch tokens := env.Get("HADOOP_TOKEN_FILE_LOCATION"); {
 	case !conf.Secure():
-		env = env.With("HADOOP_USER_NAME=" + name)
+		env = env.With("HADOOP_USER_NAME", name)
 	case tokens != "" && s.config.Keytab == "":
 		c.login.Origin, c.needsJava = fmt.Sprintf("the delegation tokens in `%s`", tokens), errors.New("the job has delegation tokens")
 		name = cmp.Or(kerberos.TokenOwner(tokens), name)
@@ -48,12 +49,12 @@ func (s *Store) loadCluster(ctx context.Context) (*cluster, error) {
 		c.login = kerberos.Open(ctx, env, s.config.Principal, s.config.Keytab)
 		name, c.needsJava = cmp.Or(c.login.Principal, osUser), c.login.Err
 		if s.config.Principal != "" && s.config.Keytab != "" {
-			// Hadoop 2 ignores the first two, and must then not act on someone else's ticket.
-			env = env.With("KRB5PRINCIPAL="+c.login.Principal, "KRB5KEYTAB="+s.config.Keytab, "KRB5CCNAME="+os.DevNull)
+			// Hadoop 2 does not log in from these variables. Hide the ticket cache, which may be someone else's.
+			env = env.With("KRB5PRINCIPAL", c.login.Principal).With("KRB5KEYTAB", s.config.Keytab).With("KRB5CCNAME", os.DevNull)
 		}
 	}
 	if proxy := cmp.Or(s.config.ProxyUser, env.Get("HADOOP_PROXY_USER")); proxy != "" {
-		name, env = proxy, env.With("HADOOP_PROXY_USER="+proxy)
+		name, env = proxy, env.With("HADOOP_PROXY_USER", proxy)
 		c.needsJava = cmp.Or(c.needsJava, errors.New("the job runs as a proxy user"))
 	}
 	c.user = conf.ShortName(name, c.login.DefaultRealm)
@@ -88,7 +89,7 @@ func (s *Store) connect(ctx context.Context, at location) target {
 	common.OwnRoot, common.Bucket = isDefault, behind.IsBucket()
 
 	var addresses []string
-	// Another class for the scheme may lead anywhere, as to a mount table.
+	// A site can serve hdfs: with another class, such as a mount table, which the built-in client cannot follow.
 	plainHDFS := behind.Scheme == "hdfs" &&
 		strings.HasSuffix(cmp.Or(c.conf.Get("fs.hdfs.impl"), ".DistributedFileSystem"), ".DistributedFileSystem")
 	if plainHDFS {

@@ -11,8 +11,9 @@ import (
 	"time"
 
 	"sparkship/e2e/hdfsbed"
-	"sparkship/hdfsupload/host"
 	"sparkship/hdfsupload/kerberos"
+	"sparkship/internal/environ"
+	"sparkship/internal/hint"
 )
 
 // secureSite is ann's, who has no credentials yet. HADOOP_USER_NAME means nothing here.
@@ -21,7 +22,7 @@ func secureSite(t *testing.T, cluster *hdfsbed.Cluster) *site {
 }
 
 func (s site) with(variables ...string) *site {
-	s.Environ = host.Environ(s.Environ).With(variables...)
+	s.Environ = slices.Concat(s.Environ, variables)
 	return &s
 }
 
@@ -58,15 +59,15 @@ func (s *site) expectHit(t *testing.T) {
 }
 
 // expectNoPanic logs in with each file cut short at every byte, and with every byte set to each extreme.
-func expectNoPanic(t *testing.T, env host.Environ, kdc *hdfsbed.KDC) {
+func expectNoPanic(t *testing.T, env environ.Vars, kdc *hdfsbed.KDC) {
 	// With this context klist is not started, and with this krb5.conf no KDC is asked.
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	damaged, cache := filepath.Join(t.TempDir(), "damaged"), strings.TrimPrefix(env.Get("KRB5CCNAME"), "FILE:")
-	offline := env.With("KRB5_CONFIG=" + os.DevNull)
+	offline := env.With("KRB5_CONFIG", os.DevNull)
 	for file, logIn := range map[string]func() kerberos.Login{
-		cache:                func() kerberos.Login { return kerberos.Open(ctx, offline.With("KRB5CCNAME="+damaged), "", "") },
-		kdc.Config:           func() kerberos.Login { return kerberos.Open(ctx, env.With("KRB5_CONFIG="+damaged), "", "") },
+		cache:                func() kerberos.Login { return kerberos.Open(ctx, offline.With("KRB5CCNAME", damaged), "", "") },
+		kdc.Config:           func() kerberos.Login { return kerberos.Open(ctx, env.With("KRB5_CONFIG", damaged), "", "") },
 		kdc.Keytab(t, "ann"): func() kerberos.Login { return kerberos.Open(ctx, offline, "ann@"+hdfsbed.Realm, damaged) },
 	} {
 		whole := must(os.ReadFile(file))(t)
@@ -126,7 +127,7 @@ func TestKerberosWithPrivacy(t *testing.T) {
 		"ticket cache that Go cannot read": func(t *testing.T, s *site) {
 			config := must(os.ReadFile(kdc.Config))(t)
 			check(t, os.WriteFile(kdc.Config, append(config, "[libdefaults]\nccache_type = 3\n"...), 0o600))
-			s = s.withTicket(t, "ann", "1h").with("PATH=" + host.Environ(s.Environ).Get("PATH") + ":" + kdc.Bin)
+			s = s.withTicket(t, "ann", "1h").with("PATH=" + environ.Vars(s.Environ).Get("PATH") + ":" + kdc.Bin)
 			check(t, os.WriteFile(kdc.Config, config, 0o600))
 			s.route = RouteShell
 			s.expectHit(t)
@@ -145,7 +146,7 @@ func TestKerberosWithPrivacy(t *testing.T) {
 			s = s.withTicket(t, "ann", "2s")
 			time.Sleep(2100 * time.Millisecond)
 			s.expectFallback(t, small("env"), "the Kerberos ticket of `ann@BED.TEST` expired at")
-			contains(t, hintOf(s.open(t).Check(t.Context())[1].Err), "kinit")
+			contains(t, hint.Of(s.open(t).Check(t.Context())[1].Err), "kinit")
 			equal(t, "JVMs", len(s.client.Commands()), 0)
 		},
 		"no ticket": func(t *testing.T, s *site) {

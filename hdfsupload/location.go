@@ -14,8 +14,8 @@ import (
 
 const (
 	defaultRootName = ".sparkship"
-	// unsayable are the characters that Spark or Hadoop take for a list, a pattern or an alias, even when escaped.
-	unsayable = ",*?[]{}\\:#%\n"
+	// specialToSpark are the characters that Spark or Hadoop take for a list, a pattern or an alias, even when escaped.
+	specialToSpark = ",*?[]{}\\:#%\n"
 )
 
 // location is a store's root. The zero value is the default.
@@ -61,8 +61,8 @@ func parseLocation(setting string) (location, error) {
 		problem = "a local path needs three slashes"
 	case fileSystem.Scheme == "file":
 		return localAt(root), nil
-	case strings.ContainsAny(root, unsayable):
-		problem = fmt.Sprintf("Spark cannot name a path with `%c` in it", root[strings.IndexAny(root, unsayable)])
+	case strings.ContainsAny(root, specialToSpark):
+		problem = fmt.Sprintf("Spark cannot name a path with `%c` in it", root[strings.IndexAny(root, specialToSpark)])
 	case strings.ContainsAny(fileSystem.Scheme+fileSystem.Authority, ", #"):
 		problem = "it must name one file system: for an HA pair, the nameservice"
 	default:

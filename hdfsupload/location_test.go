@@ -9,6 +9,7 @@ import (
 
 	"sparkship/e2e/hdfsbed"
 	"sparkship/hdfsupload/hadoopconf"
+	"sparkship/internal/hint"
 )
 
 func TestBadStoreSettings(t *testing.T) {
@@ -25,7 +26,7 @@ func TestBadStoreSettings(t *testing.T) {
 		"s3a://key:hunter2/x@bucket/store": "holds a password",
 	} {
 		_, err := Open(t.Context(), Config{URI: setting, CacheDir: t.TempDir()})
-		if err == nil || !strings.Contains(err.Error(), cause) || hintOf(err) == "" || strings.Contains(err.Error(), "hunter2") {
+		if err == nil || !strings.Contains(err.Error(), cause) || hint.Of(err) == "" || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q and a hint", setting, err, cause)
 		}
 	}
@@ -72,7 +73,7 @@ func TestLocalPathsThatSparkWouldMisread(t *testing.T) {
 	for _, name := range []string{"my cache", "a,b#c*[d]{e}%20:f"} {
 		s := localSite(t)
 		s.URI = filepath.Join(t.TempDir(), name)
-		if uri := s.ensure(t, small("env"))[0].URI; strings.ContainsAny(strings.ReplaceAll(uri[len("file:"):], "my%20", ""), " "+unsayable) {
+		if uri := s.ensure(t, small("env"))[0].URI; strings.ContainsAny(strings.ReplaceAll(uri[len("file:"):], "my%20", ""), " "+specialToSpark) {
 			t.Errorf("%s: got %s", name, uri)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 	"sparkship/hdfsupload/repo"
 )
 
-// rootMode shows nothing of a new store, and leaves room for a shared folder in it.
+// rootMode lets other users reach a shared folder in a new store, but not list the store.
 const rootMode = 0o711
 
 // hostLeaseDir is the same whatever the cache directory and TMPDIR, so that `gc` sees every submit of this user.
@@ -52,7 +52,7 @@ func (t target) try(ctx context.Context, step func(route) error) error {
 		if err == nil || ctx.Err() != nil || errors.As(err, new(repo.WriteError)) {
 			return err
 		}
-		// Java's words for a missing ticket help nobody.
+		// Keep our own message for a missing ticket: Java's does not say what to do.
 		if !errors.Is(failure, kerberos.ErrNoTicket) || !strings.Contains(err.Error(), "KERBEROS") && !strings.Contains(err.Error(), "GSS") {
 			failure = err
 		}
@@ -99,9 +99,9 @@ func (r route) memo(dir, what string) string {
 	return filepath.Join(dir, fmt.Sprintf("%s-%.8x", what, sha256.Sum256([]byte(r.String()))))
 }
 
-// object gives Spark a local path that it would misread through a link with a plain name.
+// object spells p for Spark. If Spark would misread the local root's name, the URI goes through a link with a plain one.
 func (r route) object(p repo.Placed) (Object, error) {
-	if r.isLocal() && strings.ContainsAny(r.root, unsayable) {
+	if r.isLocal() && strings.ContainsAny(r.root, specialToSpark) {
 		link := r.memo(r.Leases.Dir(), "store")
 		if err := os.Symlink(r.root, link); err != nil && !errors.Is(err, os.ErrExist) {
 			return Object{}, err

@@ -5,6 +5,8 @@ import (
 	"path"
 	"path/filepath"
 	"testing"
+
+	"sparkship/internal/hint"
 )
 
 // isPublic is YARN's rule: others can read the file and enter every directory above it.
@@ -118,5 +120,5 @@ func TestLocalCacheIsGuardedToo(t *testing.T) {
 	check(t, os.Mkdir(filepath.Join(s.CacheDir, "store"), 0o700))
 	check(t, os.Symlink(t.TempDir(), filepath.Join(s.CacheDir, "store", s.user)))
 	_, err := s.open(t).Ensure(t.Context(), []Archive{small("env").Archive})
-	contains(t, hintOf(err), "remove the link")
+	contains(t, hint.Of(err), "remove the link")
 }

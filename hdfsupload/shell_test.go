@@ -8,24 +8,25 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
 	"sparkship/e2e/testbed"
-	"sparkship/hdfsupload/host"
+	"sparkship/internal/environ"
 )
 
 // interceptShell runs action before the one `hadoop` command that matches the shell pattern.
 func (s *site) interceptShell(t *testing.T, pattern string, action func()) {
 	t.Helper()
-	dir, env := t.TempDir(), host.Environ(s.Environ)
+	dir, env := t.TempDir(), environ.Vars(s.Environ)
 	gate := filepath.Join(dir, "gate")
 	check(t, syscall.Mkfifo(gate, 0o600))
 	install := exec.Command("/bin/sh", "-c", `cat >"$0" && chmod 700 "$0"`, filepath.Join(dir, "hadoop"))
-	install.Stdin = strings.NewReader(fmt.Sprintf("#!/bin/sh\ncase \"$*\" in %s) cat '%s' ;; esac\nexec '%s' \"$@\"\n", pattern, gate, env.Program("hadoop")))
+	install.Stdin = strings.NewReader(fmt.Sprintf("#!/bin/sh\ncase \"$*\" in %s) cat '%s' ;; esac\nexec '%s' \"$@\"\n", pattern, gate, env.OnPath("hadoop")[0]))
 	check(t, install.Run())
-	s.Environ = env.With("PATH=" + dir + ":" + env.Get("PATH"))
+	s.Environ = env.With("PATH", dir+":"+env.Get("PATH"))
 	go func() {
 		if file, err := os.OpenFile(gate, os.O_WRONLY, 0); err == nil {
 			defer file.Close() //nolint:errcheck // Nothing was written.
@@ -48,9 +49,9 @@ func silentServer(t *testing.T) string {
 
 // withSparkOnly is an edge node that has pyspark and no Hadoop.
 func (s site) withSparkOnly(t *testing.T, release string) *site {
-	env := host.Environ(s.Environ)
+	env := environ.Vars(s.Environ)
 	s.SparkHome = testbed.Tool(t, release)
-	s.Environ = env.With("PATH=/usr/bin:/bin", "HADOOP_CONF_DIR=", "YARN_CONF_DIR="+env.Get("HADOOP_CONF_DIR"),
+	s.Environ = append(slices.Clone(env), "PATH=/usr/bin:/bin", "HADOOP_CONF_DIR=", "YARN_CONF_DIR="+env.Get("HADOOP_CONF_DIR"),
 		"JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Duser.timezone=Asia/Tokyo")
 	return &s
 }

@@ -171,7 +171,7 @@ func (t target) failed(err error) error {
 	return fmt.Errorf("cannot use the store `%s`: %w", t.location, err)
 }
 
-// withHomeHint explains the NameNode's words for a missing home, which name only the directory above it.
+// withHomeHint explains a missing home directory, which the NameNode reports as a lack of permission on /user.
 func (s *Store) withHomeHint(err error) error {
 	if s.config.URI != "" || !strings.Contains(err.Error(), "Permission denied") {
 		return err
@@ -181,23 +181,15 @@ func (s *Store) withHomeHint(err error) error {
 
 func (s *Store) warnOfFallback(err error) {
 	event := s.config.Log.Warn()
-	if fix := hintOf(err); fix != "" {
+	if fix := hint.Of(err); fix != "" {
 		event = event.Str("hint", fix)
 	}
 	event.Msgf("using the local cache: %v", err)
 }
 
-func hintOf(err error) string {
-	var hinted interface{ Hint() string }
-	if errors.As(err, &hinted) {
-		return hinted.Hint()
-	}
-	return ""
-}
-
 // withHint gives err the fix, unless it has a better one.
 func withHint(err error, fix string) error {
-	return hint.With(err, cmp.Or(hintOf(err), fix))
+	return hint.With(err, cmp.Or(hint.Of(err), fix))
 }
 
 // rememberRootOwner spares the shell route a JVM for learning, on every run, whose shared archives to look for.

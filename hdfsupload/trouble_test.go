@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"sparkship/e2e/hdfsbed"
+	"sparkship/internal/hint"
 )
 
 var noLimit = fmt.Sprint(int64(math.MaxInt64))
@@ -106,10 +107,10 @@ func TestHomeDirectory(t *testing.T) {
 	s.cluster.Mkdir(t, "/user", "hdfs", "755")
 	s.expectFallback(t, small("env"), `Permission denied: user=newcomer, access=WRITE, inode=\"/user\"`)
 	findings := s.open(t).Check(t.Context())
-	contains(t, hintOf(findings[2].Err), "--ship-store")
+	contains(t, hint.Of(findings[2].Err), "--ship-store")
 	s.NoFallback = true
 	_, err := s.open(t).Ensure(t.Context(), []Archive{small("env").Archive})
-	contains(t, hintOf(err), "create your home directory")
+	contains(t, hint.Of(err), "create your home directory")
 
 	s.cluster.Mkdir(t, "/user/newcomer", "newcomer", "700")
 	contains(t, s.ensure(t, small("env"))[0].URI, "hdfs://pair/user/newcomer/.sparkship/newcomer/v1/")

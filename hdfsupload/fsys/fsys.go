@@ -64,13 +64,3 @@ func Final(err error) error {
 func IsFinal(err error) bool {
 	return errors.As(err, new(final))
 }
-
-// Sleep waits for d, or until ctx ends.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sparkship/hdfsupload/host"
+	"sparkship/internal/environ"
 )
 
 // maxSubstitutions is where Hadoop, too, gives up on variables that refer to each other.
@@ -15,7 +16,7 @@ const maxSubstitutions = 20
 
 // Sources is all that decides which settings Spark sees.
 type Sources struct {
-	Environ   host.Environ
+	Environ   environ.Vars
 	SparkHome string
 	// User is the operating system's name for the user: Java's user.name.
 	User string
@@ -148,7 +149,7 @@ func (c *Conf) variable(name string) (string, bool) {
 		}
 		return value, set
 	}
-	if value, ok := env.JavaProperty(name); ok {
+	if value, ok := host.JavaProperty(env, name); ok {
 		return value, true
 	}
 	if name == "user.name" {

@@ -3,11 +3,13 @@ package host
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
+
+	"sparkship/internal/environ"
+	"sparkship/internal/proc"
 )
 
 const (
@@ -18,7 +20,7 @@ const (
 // Users names the machine's users as the C library would. A static binary sees only /etc/passwd, and os/user then
 // trusts $USER, which cron, sudo and containers get wrong.
 type Users struct {
-	Environ Environ
+	Environ environ.Vars
 	// MemoDir, if it exists, remembers what LDAP or SSSD said, so that most runs start no process.
 	MemoDir string
 }
@@ -49,9 +51,8 @@ func (u Users) Name(ctx context.Context, uid int) string {
 func (u Users) askDirectory(ctx context.Context, id string) []byte {
 	ctx, cancel := context.WithTimeout(ctx, directoryTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, u.Environ.Program("getent", "/usr/bin", "/bin"), "passwd", id)
-	cmd.Env = u.Environ
-	entry, _ := cmd.Output()
+	getent, _ := u.Environ.Program("getent", "/usr/bin", "/bin")
+	entry, _ := proc.Output(ctx, u.Environ, getent, "passwd", id)
 	return entry
 }
 

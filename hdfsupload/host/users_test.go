@@ -5,12 +5,14 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"sparkship/internal/environ"
 )
 
 func TestUserFromADirectoryService(t *testing.T) {
 	const uid = 1_876_543_210
 	dir := t.TempDir()
-	users := Users{Environ: Environ{"PATH=" + dir, "USER=wrong"}, MemoDir: dir}
+	users := Users{Environ: environ.Vars{"PATH=" + dir, "USER=wrong"}, MemoDir: dir}
 	expect := func(when, getent, want string) {
 		t.Helper()
 		if err := os.WriteFile(filepath.Join(dir, "getent"), []byte("#!/bin/sh\n"+getent+"\n"), 0o700); err != nil {

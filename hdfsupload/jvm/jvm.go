@@ -14,14 +14,15 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/sys/unix"
 
 	"sparkship/hdfsupload/hadoopconf"
-	"sparkship/hdfsupload/host"
+	"sparkship/internal/disk"
+	"sparkship/internal/environ"
 	"sparkship/internal/hint"
+	"sparkship/internal/proc"
 )
 
 // Tool is one of Hadoop's programs, under its two names.
@@ -36,7 +37,7 @@ type Tool struct {
 // Runner starts tools.
 type Runner struct {
 	Conf      *hadoopconf.Conf
-	Environ   host.Environ
+	Environ   environ.Vars
 	SparkHome string
 	// Krb5Conf is passed on, as Java does not read KRB5_CONFIG.
 	Krb5Conf string
@@ -56,10 +57,10 @@ type Call struct {
 
 // Command returns the words that start a tool. Hadoop's script comes first, since it knows the vendor's connectors.
 func (r Runner) Command(tool Tool) ([]string, error) {
-	if script := r.Environ.Program(tool.Script, filepath.Join(r.Environ.Get("HADOOP_HOME"), "bin")); script != "" {
+	if script, ok := r.Environ.Program(tool.Script, filepath.Join(r.Environ.Get("HADOOP_HOME"), "bin")); ok {
 		return []string{script, tool.Word}, nil
 	}
-	if sparkClass := filepath.Join(r.SparkHome, "bin", "spark-class"); r.SparkHome != "" && host.IsProgram(sparkClass) {
+	if sparkClass := filepath.Join(r.SparkHome, "bin", "spark-class"); r.SparkHome != "" && disk.IsProgram(sparkClass) {
 		return append([]string{sparkClass, tool.Class}, tool.ClassWords...), nil
 	}
 	return nil, hint.With(fmt.Errorf("found neither `%s` nor Spark's `spark-class`", tool.Script),
@@ -89,15 +90,13 @@ func (r Runner) Run(ctx context.Context, call Call) (string, error) {
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	cmd := exec.CommandContext(ctx, words[0], slices.Concat(words[1:], []string{"-conf", "/dev/fd/3"}, options, call.Args)...)
-	cmd.Env, cmd.ExtraFiles = r.environ(), []*os.File{settings}
+	cmd := proc.Command(ctx, r.environ(), words[0], slices.Concat(words[1:], []string{"-conf", "/dev/fd/3"}, options, call.Args)...)
+	cmd.ExtraFiles = []*os.File{settings}
 	if call.Stdin != nil {
 		cmd.Stdin = call.Stdin
 	}
 	// A JVM that outlived sparkship would take the end of its input for the end of the archive.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second
+	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
 	var stdout strings.Builder
 	complaints, stderr := io.Pipe()
 	cmd.Stdout, cmd.Stderr = &stdout, stderr
@@ -159,12 +158,12 @@ func (r Runner) environ() []string {
 		}
 		options += " -Djava.security.krb5.conf=" + quote + r.Krb5Conf + quote
 	}
-	env := r.Environ.With("_JAVA_OPTIONS="+options, "TZ=UTC", "LC_ALL=C.UTF-8")
+	env := r.Environ.With("_JAVA_OPTIONS", options).With("TZ", "UTC").With("LC_ALL", "C.UTF-8")
 	if r.SparkHome != "" {
-		env = env.With("SPARK_HOME=" + r.SparkHome)
+		env = env.With("SPARK_HOME", r.SparkHome)
 	}
-	if yarnDir := env.Get("YARN_CONF_DIR"); yarnDir != "" && env.Get("HADOOP_CONF_DIR") == "" {
-		env = env.With("HADOOP_CONF_DIR=" + yarnDir)
+	if yarnDir := env.Get("YARN_CONF_DIR"); yarnDir != "" {
+		env = env.WithDefault("HADOOP_CONF_DIR", yarnDir)
 	}
 	return env
 }

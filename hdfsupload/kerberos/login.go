@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -19,7 +18,9 @@ import (
 
 	"sparkship/hdfsupload/fsys"
 	"sparkship/hdfsupload/host"
+	"sparkship/internal/environ"
 	"sparkship/internal/hint"
+	"sparkship/internal/proc"
 )
 
 const (
@@ -43,8 +44,8 @@ type Login struct {
 }
 
 // ConfigFile returns the krb5.conf that the environment names, or "" for the system's.
-func ConfigFile(env host.Environ) string {
-	if file, ok := env.JavaProperty("java.security.krb5.conf"); ok {
+func ConfigFile(env environ.Vars) string {
+	if file, ok := host.JavaProperty(env, "java.security.krb5.conf"); ok {
 		return file
 	}
 	for _, file := range filepath.SplitList(env.Get("KRB5_CONFIG")) {
@@ -56,7 +57,7 @@ func ConfigFile(env host.Environ) string {
 }
 
 // Open logs in with the job's keytab if it has one, else from the ticket cache.
-func Open(ctx context.Context, env host.Environ, principal, keytabFile string) (l Login) {
+func Open(ctx context.Context, env environ.Vars, principal, keytabFile string) (l Login) {
 	file := cmp.Or(ConfigFile(env), "/etc/krb5.conf")
 	var settings *config.Config
 	settingsErr := guard(fmt.Sprintf("reading `%s`", file), func() (err error) {
@@ -113,7 +114,7 @@ func (l *Login) fromKeytab(file string, settings *config.Config) error {
 	return l.Client.Login()
 }
 
-func (l *Login) fromCache(env host.Environ, settings *config.Config) error {
+func (l *Login) fromCache(env environ.Vars, settings *config.Config) error {
 	name := cmp.Or(env.Get("KRB5CCNAME"), "/tmp/krb5cc_"+strconv.Itoa(os.Getuid()))
 	l.Origin = fmt.Sprintf("the ticket cache `%s`", name)
 	file := strings.TrimPrefix(name, "FILE:")
@@ -146,12 +147,12 @@ func (l *Login) fromCache(env host.Environ, settings *config.Config) error {
 }
 
 // askKlist names the owner of a cache that only the system's own library reads.
-func askKlist(ctx context.Context, env host.Environ) string {
+func askKlist(ctx context.Context, env environ.Vars) string {
 	ctx, cancel := context.WithTimeout(ctx, klistTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, env.Program("klist", "/usr/bin"))
-	cmd.Env = env.With("LC_ALL=C")
-	report, _ := cmd.Output()
+	klist, _ := env.Program("klist", "/usr/bin")
+	// An expired ticket makes klist fail, but it still names the owner.
+	report, _ := proc.Command(ctx, env.With("LC_ALL", "C"), klist).Output()
 	for line := range strings.Lines(string(report)) {
 		if _, principal, ok := strings.Cut(strings.Replace(line, "Principal: ", "principal: ", 1), "principal: "); ok {
 			return strings.TrimSpace(principal)

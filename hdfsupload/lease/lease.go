@@ -11,17 +11,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"syscall"
-	"time"
 
-	"golang.org/x/sys/unix"
-
-	"sparkship/hdfsupload/fsys"
+	"sparkship/internal/disk"
+	"sparkship/internal/lock"
 )
-
-const pollInterval = 20 * time.Millisecond
-
-var errBusy = errors.New("the lock is taken")
 
 // Table is the locks on one user's archives in one store.
 type Table struct {
@@ -59,19 +52,12 @@ func shortHash(parts ...string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// prepare makes a lock directory and returns what tells it from all others.
+// prepare makes a lock directory and returns a token that no other one has.
 func prepare(dir string) (string, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
+	if err := disk.MakePrivate(dir, os.Lstat); err != nil {
+		return "", fmt.Errorf("`%s`: %w", dir, err)
 	}
-	info, err := os.Lstat(dir)
-	if err != nil {
-		return "", err
-	}
-	if !info.IsDir() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() || info.Mode()&0o022 != 0 {
-		return "", fmt.Errorf("`%s` is not a directory that only you can change", dir)
-	}
-	// A link appears together with its content, and only one of several racers makes it.
+	// The token is a link's target: a link is created with its content in one step, so racing processes read the same.
 	link := filepath.Join(dir, "host")
 	if err := os.Symlink(rand.Text(), link); err != nil && !errors.Is(err, os.ErrExist) {
 		return "", err
@@ -91,17 +77,12 @@ func (t *Table) Dir() string {
 // It waits while name is seized.
 func (t *Table) Hold(ctx context.Context, name string) error {
 	for _, dir := range t.dirs {
-		// The descriptor is never closed, and is inherited.
-		for {
-			_, err := lock(filepath.Join(dir, t.prefix+name), unix.LOCK_SH, 0)
-			if err == nil {
-				break
-			} else if !errors.Is(err, errBusy) {
-				return err
-			}
-			if err := fsys.Sleep(ctx, pollInterval); err != nil {
-				return err
-			}
+		l, err := lock.Wait(ctx, filepath.Join(dir, t.prefix+name), lock.Shared|lock.Create)
+		if err == nil {
+			err = l.KeepAcrossExec()
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -109,15 +90,15 @@ func (t *Table) Hold(ctx context.Context, name string) error {
 
 // Seize takes name for this process alone, if nobody holds it.
 func (t *Table) Seize(name string) (release func(), ok bool) {
-	var held []heldLock
+	var held []lock.Lock
 	release = func() {
 		for _, l := range held {
-			_ = os.Remove(l.file) // A lock file that stays behind is harmless.
-			l.unlock()
+			_ = os.Remove(l.Path) // A lock file that stays behind is harmless.
+			l.Release()
 		}
 	}
 	for _, dir := range t.dirs {
-		l, err := lock(filepath.Join(dir, t.prefix+name), unix.LOCK_EX, unix.O_CLOEXEC)
+		l, err := lock.Try(filepath.Join(dir, t.prefix+name), lock.Exclusive|lock.Create)
 		if err != nil {
 			release()
 			return nil, false
@@ -125,38 +106,4 @@ func (t *Table) Seize(name string) (release func(), ok bool) {
 		held = append(held, l)
 	}
 	return release, true
-}
-
-type heldLock struct {
-	file string
-	fd   int
-}
-
-func (l heldLock) unlock() {
-	// Closing is not enough while a child that was just forked shares the descriptor.
-	_ = unix.Flock(l.fd, unix.LOCK_UN)
-	_ = unix.Close(l.fd)
-}
-
-// lock locks the file that has this name now, although its last holder may have removed one.
-func lock(file string, how, flags int) (heldLock, error) {
-	for {
-		fd, err := unix.Open(file, unix.O_RDWR|unix.O_CREAT|flags, 0o600)
-		if err != nil {
-			return heldLock{}, &os.PathError{Op: "lock", Path: file, Err: err}
-		}
-		l := heldLock{file, fd}
-		if err := unix.Flock(fd, how|unix.LOCK_NB); err != nil {
-			l.unlock()
-			if errors.Is(err, unix.EWOULDBLOCK) {
-				return heldLock{}, errBusy
-			}
-			return heldLock{}, &os.PathError{Op: "lock", Path: file, Err: err}
-		}
-		var locked, named unix.Stat_t
-		if unix.Fstat(fd, &locked) == nil && unix.Stat(file, &named) == nil && locked.Ino == named.Ino {
-			return l, nil
-		}
-		l.unlock()
-	}
 }

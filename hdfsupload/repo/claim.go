@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"sparkship/hdfsupload/fsys"
+	"sparkship/internal/clock"
 )
 
 const (
@@ -53,7 +54,7 @@ func (r *Repo) claim(ctx context.Context, digests []string, placed map[string]Pl
 		case time.Since(start) > settlePatience:
 			return v, fsys.Final(c.obstacle)
 		default:
-			if err := fsys.Sleep(ctx, settlePause); err != nil {
+			if err := clock.Sleep(ctx, settlePause); err != nil {
 				return v, err
 			}
 		}
@@ -76,7 +77,7 @@ func (c *claimant) consider(ctx context.Context, e entry) error {
 		return nil
 	}
 	use, required := path.Join(e.dir, usePrefix+c.Leases.Host), true
-	if !slices.Contains(c.shelves(c.User), path.Dir(e.dir)) {
+	if !slices.Contains(c.archiveDirs(c.User), path.Dir(e.dir)) {
 		// A root may be read-only to its guests.
 		use, required = c.guestMark(e.Digest), c.seen[c.Root].Mode&0o022 != 0 && c.markErr == nil
 	}

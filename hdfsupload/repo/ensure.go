@@ -40,7 +40,7 @@ func (r *Repo) Ensure(ctx context.Context, archives map[string]Archive) (map[str
 
 	outdated := false
 	for _, digest := range missing() {
-		done, others, err := r.Leases.Turn(ctx, digest, start)
+		done, others, err := r.Leases.LockPacking(ctx, digest, start)
 		if err != nil {
 			return placed, err
 		}

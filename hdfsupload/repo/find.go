@@ -15,17 +15,17 @@ func (r *Repo) survey(ctx context.Context, digests []string) (view, error) {
 			paths = append(ancestors(r.Root), r.Root)
 		}
 		var dirs []string
-		shelves := r.shelves(r.User)
+		parents := r.archiveDirs(r.User)
 		if r.isGuest() {
-			shelves = append(shelves, r.shelves(r.RootOwner)...)
+			parents = append(parents, r.archiveDirs(r.RootOwner)...)
 			for _, digest := range digests {
 				paths = append(paths, r.guestMark(digest))
 			}
 		}
-		for _, shelf := range shelves {
-			paths = append(paths, path.Dir(shelf), shelf)
+		for _, parent := range parents {
+			paths = append(paths, path.Dir(parent), parent)
 			for _, digest := range digests {
-				dirs = append(dirs, path.Join(shelf, digest))
+				dirs = append(dirs, path.Join(parent, digest))
 			}
 		}
 		v, err := r.look(ctx, append(paths, dirs...), dirs)
@@ -58,8 +58,8 @@ func (v view) lacks(digest string) bool {
 // find returns a whole archive that the user wrote, or that the root's owner shared.
 func (v view) find(digest string) (entry, bool) {
 	var private []entry
-	for _, shelf := range v.shelves(v.User) {
-		if e := v.entry(path.Join(shelf, digest), digest); e.whole && v.checkEntry(v.User, e) == nil {
+	for _, parent := range v.archiveDirs(v.User) {
+		if e := v.entry(path.Join(parent, digest), digest); e.whole && v.checkEntry(v.User, e) == nil {
 			if e.Public || !v.Share {
 				return e, true
 			}
@@ -67,8 +67,8 @@ func (v view) find(digest string) (entry, bool) {
 		}
 	}
 	if v.isGuest() {
-		for _, shelf := range v.shelves(v.RootOwner) {
-			if e := v.entry(path.Join(shelf, digest), digest); e.whole && e.Public && v.checkEntry(v.RootOwner, e) == nil {
+		for _, parent := range v.archiveDirs(v.RootOwner) {
+			if e := v.entry(path.Join(parent, digest), digest); e.whole && e.Public && v.checkEntry(v.RootOwner, e) == nil {
 				return e, true
 			}
 		}
@@ -90,20 +90,20 @@ type place struct {
 // destination never plans to change the mode of what exists: a shared archive goes where it can be public as things
 // stand.
 func (v view) destination(digest string) (place, error) {
-	shelves := v.shelves(v.User)
-	private := place{entry: v.entry(path.Join(shelves[0], digest), digest), mode: privateMode}
+	parents := v.archiveDirs(v.User)
+	private := place{entry: v.entry(path.Join(parents[0], digest), digest), mode: privateMode}
 	if err := v.checkEntry(v.User, private.entry); err != nil || !v.Share || v.Bucket {
 		return private, err
 	}
 	if private.obstacle = v.firstClosed(append(ancestors(v.Root), v.Root)...); private.obstacle != "" {
 		return private, nil
 	}
-	for _, shelf := range shelves {
-		e := v.entry(path.Join(shelf, digest), digest)
+	for _, parent := range parents {
+		e := v.entry(path.Join(parent, digest), digest)
 		if err := v.checkEntry(v.User, e); err != nil {
 			return private, err
 		}
-		if private.obstacle = v.firstClosed(path.Dir(shelf), shelf); private.obstacle == "" && !e.whole {
+		if private.obstacle = v.firstClosed(path.Dir(parent), parent); private.obstacle == "" && !e.whole {
 			return place{entry: e, mode: publicMode}, nil
 		}
 	}

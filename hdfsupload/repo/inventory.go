@@ -12,23 +12,23 @@ const batchSize = 256
 
 // inventory returns all that is in the user's folders: the digests' directories and the temporary ones.
 func (r *Repo) inventory(ctx context.Context) (entries []entry, temps []Item, err error) {
-	shelves := r.shelves(r.User)
+	parents := r.archiveDirs(r.User)
 	paths := []string{r.Root}
-	for _, shelf := range shelves {
-		paths = append(paths, path.Dir(shelf), shelf)
+	for _, parent := range parents {
+		paths = append(paths, path.Dir(parent), parent)
 	}
-	v, err := r.look(ctx, paths, shelves)
+	v, err := r.look(ctx, paths, parents)
 	if err != nil {
 		return nil, nil, err
 	}
 	var dirs []string
-	for _, shelf := range shelves {
-		if err := v.checkShelf(r.User, shelf); err != nil {
+	for _, parent := range parents {
+		if err := v.checkArchiveDir(r.User, parent); err != nil {
 			return nil, nil, err
 		}
-		for name, info := range v.children(shelf) {
+		for name, info := range v.children(parent) {
 			if info.Mode.IsDir() && (IsDigest(name) || isTemp(name)) {
-				dirs = append(dirs, path.Join(shelf, name))
+				dirs = append(dirs, path.Join(parent, name))
 			}
 		}
 	}

@@ -87,8 +87,8 @@ func archiveName(digest string) string {
 	return "sparkship-" + digest + ".tar.gz"
 }
 
-// shelves returns the two directories that hold a user's archives.
-func (r *Repo) shelves(user string) []string {
+// archiveDirs returns the two directories that hold a user's archives.
+func (r *Repo) archiveDirs(user string) []string {
 	folder := path.Join(r.Root, folderName(user))
 	return []string{path.Join(folder, formatVersion), path.Join(folder+sharedSuffix, formatVersion)}
 }

@@ -96,10 +96,10 @@ func (v view) stage(ctx context.Context, uploads []*upload) (release func(), err
 		if unlock, ok := v.Leases.Seize(name); ok {
 			unlocks = append(unlocks, unlock)
 		}
-		shelf := path.Dir(u.to.dir)
-		u.stage = path.Join(shelf, name)
+		parent := path.Dir(u.to.dir)
+		u.stage = path.Join(parent, name)
 		// Left to Put, the stage could get the mode of the nearest directory that exists.
-		if !v.Bucket && (v.seen[shelf].Mode.Perm() != u.to.mode || v.inheritsModes(shelf)) {
+		if !v.Bucket && (v.seen[parent].Mode.Perm() != u.to.mode || v.inheritsModes(parent)) {
 			if err := v.makeDir(ctx, u.stage, u.to.mode); err != nil {
 				return release, err
 			}
@@ -135,9 +135,9 @@ func (v view) makeDir(ctx context.Context, dir string, mode fs.FileMode) error {
 func (v view) verify(ctx context.Context, uploads []*upload) (view, error) {
 	paths, dirs := []string{v.Root}, []string(nil)
 	for _, u := range uploads {
-		shelf := path.Dir(u.stage)
-		paths, dirs = append(paths, path.Dir(shelf), shelf, u.stage, u.to.dir), append(dirs, u.stage)
-		if v.inheritsModes(shelf) {
+		parent := path.Dir(u.stage)
+		paths, dirs = append(paths, path.Dir(parent), parent, u.stage, u.to.dir), append(dirs, u.stage)
+		if v.inheritsModes(parent) {
 			if err := v.FS.Chmod(ctx, []string{u.staged()}, fsys.FileMode(u.to.mode)); err != nil {
 				return view{}, err
 			}

@@ -49,13 +49,13 @@ func (v view) checkOwned(owner string, paths ...string) error {
 	return nil
 }
 
-func (v view) checkShelf(owner, shelf string) error {
-	return v.checkOwned(owner, path.Dir(shelf), shelf)
+func (v view) checkArchiveDir(owner, parent string) error {
+	return v.checkOwned(owner, path.Dir(parent), parent)
 }
 
 func (v view) checkEntry(owner string, e entry) error {
-	shelf := path.Dir(e.dir)
-	return v.checkOwned(owner, path.Dir(shelf), shelf, e.dir, e.Path)
+	parent := path.Dir(e.dir)
+	return v.checkOwned(owner, path.Dir(parent), parent, e.dir, e.Path)
 }
 
 // firstClosed returns the first of dirs that exists and that other users cannot pass through, or "".

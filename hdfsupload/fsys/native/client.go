@@ -16,6 +16,7 @@ import (
 
 	"sparkship/hdfsupload/fsys"
 	"sparkship/hdfsupload/hadoopconf"
+	"sparkship/internal/clock"
 )
 
 const (
@@ -108,7 +109,7 @@ func (f *FS) active(ctx context.Context) (*session, error) {
 		if time.Since(start) > patience {
 			return nil, fsys.Final(err)
 		}
-		if err := fsys.Sleep(ctx, retryPause); err != nil {
+		if err := clock.Sleep(ctx, retryPause); err != nil {
 			return nil, err
 		}
 	}
@@ -137,7 +138,7 @@ func (f *FS) do(ctx context.Context, call func(*hdfs.Client) error) error {
 		if interruptions > maxInterruptions {
 			return fsys.Final(err)
 		}
-		if err := fsys.Sleep(ctx, time.Duration(interruptions-1)*4*retryPause); err != nil {
+		if err := clock.Sleep(ctx, time.Duration(interruptions-1)*4*retryPause); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/colinmarc/hdfs/v2"
 
 	"sparkship/hdfsupload/fsys"
+	"sparkship/internal/clock"
 )
 
 const (
@@ -189,7 +190,7 @@ func Listening(ctx context.Context, addresses []string) error {
 		if time.Since(start) > absencePatience {
 			return fsys.Final(fmt.Errorf("no NameNode answers: %w", failure))
 		}
-		if err := fsys.Sleep(ctx, retryPause); err != nil {
+		if err := clock.Sleep(ctx, retryPause); err != nil {
 			return err
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/colinmarc/hdfs/v2"
 
 	"sparkship/hdfsupload/fsys"
+	"sparkship/internal/clock"
 )
 
 // chunkSize is how much a DataNode must accept within transferTimeout.
@@ -96,7 +97,7 @@ func complete(ctx context.Context, out *hdfs.FileWriter) error {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("the DataNodes did not confirm the last block within %s", transferTimeout)
 		}
-		if err := fsys.Sleep(ctx, pause); err != nil {
+		if err := clock.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}

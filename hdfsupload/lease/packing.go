@@ -2,40 +2,43 @@ package lease
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"sparkship/hdfsupload/fsys"
+	"sparkship/internal/clock"
+	"sparkship/internal/lock"
 )
 
 const (
-	heartbeat = time.Second
+	pollInterval = 100 * time.Millisecond
+	heartbeat    = time.Second
 	// A holder that is silent for this long has been suspended.
 	maxSilence = 20 * time.Second
 	maxWait    = 30 * time.Minute
 )
 
-// Turn waits until no other process of this host is packing name. It only saves work, so it stops waiting for a
-// holder that is suspended or takes too long. others says that someone has had a turn after since.
-func (t *Table) Turn(ctx context.Context, name string, since time.Time) (done func(), others bool, err error) {
+// LockPacking waits until no other process of this host is packing name. It only saves work, so it stops waiting for a
+// holder that is suspended or takes too long. others says that someone has packed it after since.
+func (t *Table) LockPacking(ctx context.Context, name string, since time.Time) (done func(), others bool, err error) {
 	file := filepath.Join(t.Dir(), t.prefix+name+".turn")
 	var lastBeat time.Time
 	for start, heard := time.Now(), time.Now(); ; {
-		l, err := lock(file, unix.LOCK_EX, unix.O_CLOEXEC)
+		l, err := lock.Try(file, lock.Exclusive|lock.Create)
 		if err == nil {
 			beat := readBeat(file)
-			return keepTurn(l), beat.After(since) || !lastBeat.IsZero(), nil
+			return keepBeating(l), beat.After(since) || !lastBeat.IsZero(), nil
 		}
 		if beat := readBeat(file); beat.After(lastBeat) {
 			lastBeat, heard = beat, time.Now()
 		}
-		if err != errBusy || time.Since(heard) > maxSilence || time.Since(start) > maxWait { //nolint:errorlint // Never wrapped.
+		if !errors.Is(err, lock.ErrBusy) || time.Since(heard) > maxSilence || time.Since(start) > maxWait {
 			return func() {}, true, nil
 		}
-		if err := fsys.Sleep(ctx, 5*pollInterval); err != nil {
+		if err := clock.Sleep(ctx, pollInterval); err != nil {
 			return nil, false, err
 		}
 	}
@@ -47,10 +50,11 @@ func readBeat(file string) (beat time.Time) {
 	return beat
 }
 
-func keepTurn(l heldLock) (done func()) {
+// keepBeating writes the time into the lock file every second, which shows waiters that its holder is not suspended.
+func keepBeating(l lock.Lock) (done func()) {
 	beat := func() {
 		text, _ := time.Now().UTC().MarshalBinary()
-		_, _ = unix.Pwrite(l.fd, text, 0) // At worst another process packs as well.
+		_, _ = unix.Pwrite(l.FD, text, 0) // At worst another process packs as well.
 	}
 	stop, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
@@ -60,7 +64,7 @@ func keepTurn(l heldLock) (done func()) {
 			select {
 			case <-stop:
 				beat()
-				l.unlock()
+				l.Release()
 				return
 			case <-time.After(heartbeat):
 			}
@@ -72,7 +76,7 @@ func keepTurn(l heldLock) (done func()) {
 	}
 }
 
-// Forget removes what Turn has left for name. The caller has seized name.
+// Forget removes what LockPacking has left for name. The caller has seized name.
 func (t *Table) Forget(name string) {
 	_ = os.Remove(filepath.Join(t.Dir(), t.prefix+name+".turn"))
 }
