@@ -44,7 +44,7 @@ type Host struct {
 	ReadFile     func(path string) ([]byte, error)
 }
 
-// Conf layers the line's --conf options over its properties file, or over the site's defaults.
+// Conf reads the line's properties file, or else the site's defaults, and then its --conf options.
 // After an error, the result still holds the --conf options.
 func (l Line) Conf(host Host) (Conf, error) {
 	conf := Conf{}

@@ -52,8 +52,8 @@ func (g Grammar) shipOption(word string) (option Option, ok bool) {
 	return option, ok && g.Ship(option.Name) != Unknown
 }
 
-// shipTakes reports whether next is the value of one of our options. A misspelt option is an
-// error unless we are disabled, and then the job must survive the guess.
+// shipTakes reports whether next is the value of one of our options. For a misspelt option it guesses.
+// The guess matters only when sparkship is disabled: the slip is then no error, and Spark must still get the job.
 func (g Grammar) shipTakes(name, next string) bool {
 	if g.Ship != nil && g.Ship(name) != Unknown {
 		return g.Ship(name) == Valued

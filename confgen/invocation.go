@@ -39,6 +39,23 @@ func Resolve(line Line, host Host) (*Invocation, error) {
 	return inv, nil
 }
 
+// WithWords returns the invocation of another line on the same host.
+func (inv *Invocation) WithWords(words ...string) (*Invocation, error) {
+	line, err := Parse(words, Grammar{Extra: ArityInSpark4})
+	if err != nil {
+		return nil, err
+	}
+	return Resolve(line, inv.host)
+}
+
+// DefaultToYARN returns a copy whose master is YARN, if the job names none and the site's is local.
+func (inv Invocation) DefaultToYARN() *Invocation {
+	if !inv.Master.FromJob() && inv.Manager() == Local {
+		inv.Master = Value{"yarn", Default, "default"}
+	}
+	return &inv
+}
+
 func (inv *Invocation) lookup(flag, key, variable, fallback string) Value {
 	if text, ok := inv.Flag(flag); ok {
 		return Value{text, Flag, flag}

@@ -11,7 +11,7 @@ import (
 const propertySpace = " \t\f"
 
 // ParseProperties reads a file as java.util.Properties does, then trims values as Spark does.
-// The Go libraries for this format part from Java at continued CRLF lines.
+// The Go libraries for this format read a continued line that ends in CRLF differently from Java.
 func ParseProperties(text string) (map[string]string, error) {
 	properties := map[string]string{}
 	for _, line := range logicalLines(text) {

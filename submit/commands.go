@@ -10,7 +10,15 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"sparkship/confgen"
-	"sparkship/submit/console"
+	"sparkship/internal/hint"
+	"sparkship/submit/cmd/doctor"
+	"sparkship/submit/cmd/explain"
+	"sparkship/submit/cmd/housekeeping"
+	"sparkship/submit/cmd/install"
+	"sparkship/submit/cmd/pack"
+	"sparkship/submit/cmd/upload"
+	"sparkship/submit/flags"
+	"sparkship/submit/job"
 	"sparkship/submit/settings"
 	"sparkship/submit/shelldocs"
 )
@@ -28,8 +36,7 @@ and SPARKSHIP_NAME. Weakest is spark.sparkship.NAME in Spark's properties file.
 Exit codes: 125 is sparkship's own failure; 126 and 127 mean that the real program cannot be
 run or found; all others are Spark's.`
 
-func (c *caller) app() *cli.App {
-	asJSON := &cli.BoolFlag{Name: "json", Usage: "print JSON", DisableDefaultText: true}
+func newApp(caller job.Caller) *cli.App {
 	app := &cli.App{
 		Name: "sparkship", Usage: "a spark-submit that ships the job's Python environment", Version: fullVersion(),
 		UsageText:   "sparkship [SPARK OPTIONS] [--ship-NAME VALUE] job.py [ARGUMENTS]\nsparkship COMMAND [OPTIONS]",
@@ -39,38 +46,11 @@ func (c *caller) app() *cli.App {
 	app.Commands = []*cli.Command{
 		{
 			Name: "submit", Usage: "run a submit line: alias spark-submit='sparkship submit'",
-			UsageText: "sparkship submit [SPARK OPTIONS] [--ship-NAME VALUE] job.py [ARGUMENTS]", Flags: submitFlags(), HideHelp: true,
-		}, {
-			Name: "explain", Usage: "show what a submit line would do, and change nothing remote",
-			UsageText: "sparkship explain [--json] SUBMIT LINE", Flags: append([]cli.Flag{asJSON}, submitFlags()...),
-			SkipFlagParsing: true, Action: c.explainCommand,
-		}, {
-			Name: "pack", Usage: "write one self-contained tar.gz and print its digest", Action: c.withJob((*job).pack),
-			Flags: append([]cli.Flag{&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the archive to `FILE`"}},
-				settingFlags(envSettings, baseSettings)...),
-		}, {
-			Name: "upload", Usage: "publish, then print the settings that a notebook, Livy or a scheduler needs", Action: c.withJob((*job).upload),
-			ArgsUsage: "[SCRIPT]", Args: true,
-			Flags: clusterFlags([]cli.Flag{&cli.StringFlag{Name: "format", Value: "properties", Usage: "print as `FORMAT`: properties, json or shell"}},
-				envSettings, jobSettings),
-		}, {
-			Name: "ls", Usage: "list the store and the local cache", Action: c.withJob((*job).list),
-			Flags: clusterFlags([]cli.Flag{asJSON}),
-		}, {
-			Name: "gc", Usage: "remove unused archives, abandoned uploads and old builds", Action: c.withJob((*job).collect),
-			Flags: clusterFlags([]cli.Flag{
-				&cli.StringFlag{Name: "older-than", Value: "30d", Usage: "remove what has been unused for this `TIME`, such as 30d or 12h"},
-				&cli.BoolFlag{Name: "dry-run", Usage: "say what would go, and remove nothing", DisableDefaultText: true},
-			}),
-		}, {
-			Name: "doctor", Usage: "check Spark, Hadoop's settings, Kerberos, the store and the environment", Action: c.withJob((*job).doctor),
-			Flags: clusterFlags([]cli.Flag{asJSON,
-				&cli.BoolFlag{Name: "cluster", Usage: "also import the packages on an executor", DisableDefaultText: true},
-			}, envSettings, []string{"share"}),
-		}, {
-			Name: "install", Usage: "create the spark-submit link, in ~/.local/bin by default", ArgsUsage: "[DIR]", Args: true, Action: c.install,
-			Flags: []cli.Flag{&cli.StringFlag{Name: "name", Value: "spark-submit", Usage: "give the link this `NAME`, such as spark3-submit or pyspark"}},
-		}, {
+			UsageText: "sparkship submit [SPARK OPTIONS] [--ship-NAME VALUE] job.py [ARGUMENTS]", Flags: flags.Submit(), HideHelp: true,
+		},
+		explain.Command(caller), pack.Command(caller), upload.Command(caller),
+		housekeeping.List(caller), housekeeping.Collect(caller), doctor.Command(caller), install.Command(caller),
+		{
 			Name: "completion", Usage: "print the completion script for a shell", ArgsUsage: "bash|zsh", Args: true,
 			Action: func(command *cli.Context) error {
 				return shelldocs.Completion(command.App.Writer, app, command.Args().First())
@@ -103,7 +83,7 @@ func checkMisspeltCommand(word string) error {
 	if _, err := os.Stat(word); err == nil || strings.ContainsAny(word, "-./:") || edits > likelySlip {
 		return nil
 	}
-	return console.Problemf("did you mean `sparkship "+nearest+"`? `sparkship help` lists them all", "unknown command `%s`", word)
+	return hint.Errorf("did you mean `sparkship "+nearest+"`? `sparkship help` lists them all", "unknown command `%s`", word)
 }
 
 // asCommandFlags lets a command take `--ship-NAME` too, since hints spell settings that way.
@@ -128,9 +108,9 @@ func usageError(command *cli.Context, err error, _ bool) error {
 			names = append(names, known.Names()[0])
 		}
 		nearest, _ := settings.Nearest(flag, names)
-		return console.Problemf("did you mean `--"+nearest+"`? `sparkship help "+name+"` lists them all", "`%s` has no option `--%s`", name, flag)
+		return hint.Errorf("did you mean `--"+nearest+"`? `sparkship help "+name+"` lists them all", "`%s` has no option `--%s`", name, flag)
 	}
-	return console.Problemf("see `sparkship help "+name+"`", "%w", err)
+	return hint.With(err, "see `sparkship help "+name+"`")
 }
 
 func fullVersion() string {

@@ -1,56 +1,63 @@
-// Package submit is the sparkship command: it joins confgen, envpack and hdfsupload, and is the
-// only reader of the process environment.
+// Package submit is the sparkship program. It tells a submit line from a command, and reports the error that ends
+// either. It and the packages under it join confgen, envpack and hdfsupload, and alone read the process environment.
 package submit
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
 
 	"sparkship/internal/environ"
+	"sparkship/submit/cmd/explain"
 	"sparkship/submit/console"
+	"sparkship/submit/flow"
+	"sparkship/submit/job"
+	"sparkship/submit/signals"
+	"sparkship/submit/spark"
 )
 
-// A caller is how and where we were started.
-type caller struct {
-	// name is the program that we stand in for.
-	name    string
-	dir     string
-	vars    environ.Vars
-	console *console.Console
-	signals *interrupts
-}
+// exitFailure is the exit code of a failure of our own.
+const exitFailure = 125
 
 // Main runs sparkship. For a submit line it returns only if Spark was not started.
 func Main(args []string) int {
-	ctx, signals := newInterrupts(context.Background())
+	ctx, catcher := signals.New(context.Background())
 	vars := environ.Vars(os.Environ())
-	c := &caller{name: filepath.Base(args[0]), vars: vars, console: console.New(vars), signals: signals}
-	c.dir, _ = os.Getwd() // A job with absolute paths runs in a deleted directory too.
+	caller := job.Caller{Name: filepath.Base(args[0]), Vars: vars, Console: console.New(vars), Signals: catcher}
+	caller.Dir, _ = os.Getwd() // A job with absolute paths runs in a deleted directory too.
 
-	err := c.dispatch(ctx, args[1:])
-	signals.release()
+	err := dispatch(ctx, caller, args[1:])
+	catcher.Release()
 	if err != nil {
-		c.console.Fail(err)
-		return console.ExitCodeOf(err)
+		caller.Console.Fail(err)
+		return cmp.Or(spark.ExitCode(err), exitFailure)
 	}
 	return 0
 }
 
-func (c *caller) dispatch(ctx context.Context, words []string) error {
-	if c.name != "sparkship" {
-		return c.submit(ctx, words)
+func dispatch(ctx context.Context, caller job.Caller, words []string) error {
+	if caller.Name != "sparkship" {
+		return submit(ctx, caller, words)
 	}
-	c.name = "spark-submit"
+	caller.Name = "spark-submit"
 	switch {
 	case len(words) > 0 && words[0] == "submit":
-		return c.submit(ctx, words[1:])
+		return submit(ctx, caller, words[1:])
 	case isCommandLine(words):
-		return c.app().RunContext(ctx, append([]string{"sparkship"}, asCommandFlags(words)...))
+		return newApp(caller).RunContext(ctx, append([]string{"sparkship"}, asCommandFlags(words)...))
 	case len(words) > 0:
 		if err := checkMisspeltCommand(words[0]); err != nil {
 			return err
 		}
 	}
-	return c.submit(ctx, words)
+	return submit(ctx, caller, words)
+}
+
+func submit(ctx context.Context, caller job.Caller, words []string) error {
+	result, err := flow.Run(ctx, caller, job.Request{Purpose: job.Submit, Words: words})
+	if err != nil {
+		return err
+	}
+	return explain.Print(result, false) // Spark has not replaced us, so this is a dry run.
 }

@@ -63,11 +63,25 @@ func (c *Console) Phase() *zerolog.Event {
 	return c.Log.Debug()
 }
 
-// Fail reports the error that ends the run.
-func (c *Console) Fail(err error) {
-	event := c.Log.Error()
-	if hint := advice.For(err); hint != "" {
-		event = event.Str("hint", hint)
+// Fail reports the error that ends the run, with its hint.
+func (c *Console) Fail(err error) { report(c.Log.Error(), err) }
+
+// Warn reports trouble that does not end the run, with its hint.
+func (c *Console) Warn(err error) { report(c.Log.Warn(), err) }
+
+// Notify warns of each of envpack's notices, on one line.
+func (c *Console) Notify(notices ...error) {
+	for _, notice := range notices {
+		c.Log.Warn().Msg(OneLine(notice))
+	}
+}
+
+// OneLine joins an error and its hint.
+func OneLine(err error) string { return strings.TrimSuffix(err.Error()+"; "+advice.For(err), "; ") }
+
+func report(event *zerolog.Event, err error) {
+	if fix := advice.For(err); fix != "" {
+		event = event.Str("hint", fix)
 	}
 	event.Msg(err.Error())
 }

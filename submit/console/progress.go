@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"sparkship/internal/redact"
-
 	"github.com/dustin/go-humanize"
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"sparkship/internal/redact"
 )
 
 const (

@@ -13,12 +13,12 @@ import (
 	"github.com/rs/zerolog"
 
 	"sparkship/confgen"
+	"sparkship/internal/hint"
 	"sparkship/internal/redact"
-	"sparkship/submit/console"
 )
 
 // Settings are the checked values of a Python job's settings. Those that apply to every job,
-// `disable`, `dry-run`, `spark-submit` and the log's, are read from Layers before these are.
+// `disable`, `dry-run`, `spark-submit` and the log's, are read from Given before these are.
 type Settings struct {
 	Env                        confgen.Value
 	Pip, Exclude               []string
@@ -34,14 +34,14 @@ type Settings struct {
 type Data struct{ Path, Alias string }
 
 // Read checks and converts the settings.
-func (l Layers) Read() (Settings, error) {
+func (g Given) Read() (Settings, error) {
 	s := Settings{Setenv: map[string]string{}}
 	for _, d := range Definitions {
-		for _, value := range l.Values(d) {
+		for _, value := range g.Values(d) {
 			if value.Text == "" { // An empty value cancels a weaker spelling's.
 				continue
 			}
-			if err := s.set(d.Name, l.expandHome(value)); err != nil {
+			if err := s.set(d.Name, g.expandHome(value)); err != nil {
 				return s, invalid(d.Name, value, err)
 			}
 		}
@@ -117,16 +117,16 @@ func (s *Settings) addData(text string) error {
 }
 
 // expandHome reads `~/`, which no shell has expanded after an `=` or in a properties file.
-func (l Layers) expandHome(value confgen.Value) confgen.Value {
-	if home := l.Vars.Get("HOME"); home != "" && strings.HasPrefix(value.Text, "~/") {
+func (g Given) expandHome(value confgen.Value) confgen.Value {
+	if home := g.Vars.Get("HOME"); home != "" && strings.HasPrefix(value.Text, "~/") {
 		value.Text = home + value.Text[1:]
 	}
 	return value
 }
 
 // On reads a switch.
-func (l Layers) On(name string) (bool, error) {
-	value := l.Value(name)
+func (g Given) On(name string) (bool, error) {
+	value := g.Value(name)
 	on, err := parseSwitch(value.Text)
 	if err != nil {
 		return false, invalid(name, value, err)
@@ -135,11 +135,11 @@ func (l Layers) On(name string) (bool, error) {
 }
 
 // SparkSubmit reads the setting that names the real program.
-func (l Layers) SparkSubmit() string { return l.expandHome(l.Value("spark-submit")).Text }
+func (g Given) SparkSubmit() string { return g.expandHome(g.Value("spark-submit")).Text }
 
 // Logging reads the log's level, and whether its format is JSON.
-func (l Layers) Logging() (zerolog.Level, bool, error) {
-	levelValue, formatValue := l.Value("log-level"), l.Value("log-format")
+func (g Given) Logging() (zerolog.Level, bool, error) {
+	levelValue, formatValue := g.Value("log-level"), g.Value("log-format")
 	name := strings.Replace(strings.ToLower(cmp.Or(levelValue.Text, "info")), "warning", "warn", 1)
 	level, err := zerolog.ParseLevel(name)
 	if err != nil || level > zerolog.ErrorLevel {
@@ -167,5 +167,5 @@ func matches(pattern, text string) bool {
 }
 
 func invalid(name string, value confgen.Value, fix error) error {
-	return console.Problemf(fix.Error(), "bad value for `%s` from %s: `%s`", name, value.Origin, redact.Word(value.Text))
+	return hint.Errorf(fix.Error(), "bad value for `%s` from %s: `%s`", name, value.Origin, redact.Word(value.Text))
 }

@@ -10,7 +10,7 @@ import (
 
 func TestListsAndWords(t *testing.T) {
 	site := func(text string) confgen.Value { return confgen.Value{Text: text, Source: confgen.SiteFile} }
-	got, err := Layers{
+	got, err := Given{
 		Flags: []confgen.Option{
 			{Name: "pip", Value: `"a; python_version<'4'" --quiet`}, {Name: "pip", Value: "$HOME/b"},
 			{Name: "data", Value: "/d/with,comma#x"}, {Name: "data", Value: "~/m.zip"}, {Name: "share"},

@@ -9,22 +9,22 @@ import (
 	"github.com/xrash/smetrics"
 
 	"sparkship/confgen"
-	"sparkship/submit/console"
+	"sparkship/internal/hint"
 )
 
 // CheckFlags refuses a flag that is unknown or has lost its value.
-func (l Layers) CheckFlags() error {
-	for _, flag := range l.Flags {
+func (g Given) CheckFlags() error {
+	for _, flag := range g.Flags {
 		d, known := Find(flag.Name)
 		if !known {
-			return console.Problemf("did you mean `"+l.FlagPrefix+nearest(flag.Name)+"`? `sparkship help submit` lists them all",
-				"unknown option `%s`", l.FlagPrefix+flag.Name)
+			return hint.Errorf("did you mean `"+g.FlagPrefix+nearest(flag.Name)+"`? `sparkship help submit` lists them all",
+				"unknown option `%s`", g.FlagPrefix+flag.Name)
 		}
 		// An unset shell variable in `--ship-env "$ENV"` must not ship some other environment.
 		lost := flag.Value == "" && d.Name == "env" || !flag.HasValue || strings.HasPrefix(flag.Value, "--") && d.Kind != Words
 		if d.Kind != Switch && lost {
-			return console.Problemf("write `"+l.FlagPrefix+d.Name+" VALUE`, and check that any shell variable in it is set",
-				"`%s` has no value", l.FlagPrefix+d.Name)
+			return hint.Errorf("write `"+g.FlagPrefix+d.Name+" VALUE`, and check that any shell variable in it is set",
+				"`%s` has no value", g.FlagPrefix+d.Name)
 		}
 	}
 	return nil
@@ -32,28 +32,28 @@ func (l Layers) CheckFlags() error {
 
 // CheckSwallowed is for a line with no Python job. It refuses one on which a flag of ours has taken the script or an
 // option, or has left its value to pass for the application.
-func (l Layers) CheckSwallowed(line confgen.Line) error {
+func (g Given) CheckSwallowed(line confgen.Line) error {
 	application := line.Resource
 	// An alias may put `--ship-exclude setup.py` on every line.
 	wellFormed := !line.Submits() || line.IsJVMOrR()
-	for _, flag := range l.Flags {
+	for _, flag := range g.Flags {
 		d, _ := Find(flag.Name)
 		_, notSwitch := parseSwitch(application)
 		tookSparksWord := strings.HasSuffix(flag.Value, ".py") || strings.HasPrefix(flag.Value, "--")
-		switch name := l.FlagPrefix + d.Name; {
+		switch name := g.FlagPrefix + d.Name; {
 		case tookSparksWord && (d.Kind == Text || !wellFormed):
-			return console.Problemf("write `"+name+" VALUE` before the script, and check that any shell variable in it is set",
+			return hint.Errorf("write `"+name+" VALUE` before the script, and check that any shell variable in it is set",
 				"`%s` has taken `%s` as its value, which leaves no Python job", name, flag.Value)
 		case d.Kind == Switch && !flag.HasValue && application != "" && notSwitch == nil:
-			return console.Problemf("write `"+name+"="+application+"`", "`%s` takes no separate value, but is followed by `%s`", name, application)
+			return hint.Errorf("write `"+name+"="+application+"`", "`%s` takes no separate value, but is followed by `%s`", name, application)
 		}
 	}
 	return nil
 }
 
 // CheckVariables finds a misspelt variable. Only a near miss counts: other programs, and we, use the prefix too.
-func (l Layers) CheckVariables() error {
-	for _, pair := range l.Vars {
+func (g Given) CheckVariables() error {
+	for _, pair := range g.Vars {
 		variable, _, _ := strings.Cut(pair, "=")
 		name, ours := strings.CutPrefix(variable, "SPARKSHIP_")
 		if !ours {
@@ -61,7 +61,7 @@ func (l Layers) CheckVariables() error {
 		}
 		name = strings.ReplaceAll(name, "_", "-")
 		if d, _ := Find(nearest(name)); d.Variable() != variable && distance(name, d.Name) <= 2 {
-			return console.Problemf("did you mean "+d.Variable()+"?", "unknown variable %s", variable)
+			return hint.Errorf("did you mean "+d.Variable()+"?", "unknown variable %s", variable)
 		}
 	}
 	return nil
@@ -69,14 +69,14 @@ func (l Layers) CheckVariables() error {
 
 // CheckConf finds misspelt properties. The job's own are an error. The site's are only a
 // warning, since they reach every job on the host.
-func (l Layers) CheckConf() (warning, err error) {
-	for _, key := range slices.Sorted(maps.Keys(l.Conf)) {
+func (g Given) CheckConf() (warning, err error) {
+	for _, key := range slices.Sorted(maps.Keys(g.Conf)) {
 		name, ours := strings.CutPrefix(key, ConfPrefix)
 		if _, known := Find(name); known || !ours || key == confgen.MarkerKey || strings.HasPrefix(name, "setenv.") {
 			continue
 		}
-		problem := console.Problemf("did you mean `"+ConfPrefix+nearest(name)+"`?", "unknown setting `%s`", key)
-		if l.Conf[key].FromJob() {
+		problem := hint.Errorf("did you mean `"+ConfPrefix+nearest(name)+"`?", "unknown setting `%s`", key)
+		if g.Conf[key].FromJob() {
 			return warning, problem
 		}
 		warning = errors.Join(warning, problem)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"sparkship/submit/console"
+	"sparkship/internal/hint"
 )
 
 const bashTemplate = `# bash completion for sparkship
@@ -63,7 +63,7 @@ if [[ $funcstack[1] == _sparkship ]]; then _sparkship "$@"; else compdef _sparks
 func Completion(w io.Writer, app *cli.App, shell string) error {
 	text, known := map[string]string{"bash": bashTemplate, "zsh": zshTemplate}[shell]
 	if !known {
-		return console.Problemf("write `sparkship completion bash` or `sparkship completion zsh`", "no completion for the shell `%s`", shell)
+		return hint.Errorf("write `sparkship completion bash` or `sparkship completion zsh`", "no completion for the shell `%s`", shell)
 	}
 	entry := func(name, usage string) string {
 		return "'" + name + ":" + strings.NewReplacer("'", `'\''`, "`", "").Replace(usage) + "'"

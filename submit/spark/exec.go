@@ -11,14 +11,17 @@ import (
 	"time"
 
 	"sparkship/internal/environ"
-	"sparkship/submit/console"
+	"sparkship/internal/hint"
 )
+
+// AnswerTimeout bounds a Spark that is only asked for its help or its version.
+const AnswerTimeout = time.Minute
 
 // trailVariable lets us notice a wrapper that calls `spark-submit` on PATH and so reaches us again.
 const trailVariable = "SPARKSHIP_TRAIL"
 
-// A trail records the programs that a command line has been handed to. It knows the line, so
-// that a driver that submits a job of its own is not taken for a loop.
+// A trail records the programs that a command line has been handed to. It holds the line's length and hash, so
+// that a driver that submits another job of its own is not taken for a loop.
 type trail struct {
 	Words    int
 	Hash     string
@@ -47,7 +50,7 @@ func alreadyTried(vars environ.Vars, words []string) []string {
 func (in *Install) CalledBack() bool { return len(in.tried) > 1 }
 
 func (in *Install) environment(words []string, vars environ.Vars) environ.Vars {
-	if in.lendHome && in.Home != "" {
+	if in.exportHome && in.Home != "" {
 		vars = vars.With("SPARK_HOME", in.Home)
 	}
 	text, _ := json.Marshal(trail{len(words), hashWords(words), in.tried})
@@ -57,8 +60,8 @@ func (in *Install) environment(words []string, vars environ.Vars) environ.Vars {
 // Exec replaces this process with Spark. It returns only if that fails.
 func (in *Install) Exec(words []string, vars environ.Vars) error {
 	err := syscall.Exec(in.Program, append([]string{in.Program}, words...), in.environment(words, vars))
-	return console.Problemf("check that the file and the interpreter on its first line can be run",
-		"cannot run `%s`: %w", in.Program, err).WithExitCode(exitCannotRun)
+	return startError{hint.Errorf("check that the file and the interpreter on its first line can be run",
+		"cannot run `%s`: %w", in.Program, err), exitCannotRun}
 }
 
 // Output runs Spark as a child, with no input, and returns all that it prints.

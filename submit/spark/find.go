@@ -3,12 +3,13 @@ package spark
 
 import (
 	"debug/buildinfo"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"sparkship/internal/environ"
-	"sparkship/submit/console"
+	"sparkship/internal/hint"
 )
 
 // The shell's exit codes for a program that cannot be run, and for one that is not there.
@@ -16,6 +17,20 @@ const (
 	exitCannotRun = 126
 	exitNotFound  = 127
 )
+
+// A startError is a failure to start the real program.
+type startError struct {
+	error
+	code int
+}
+
+func (e startError) Unwrap() error { return e.error }
+
+// ExitCode returns the shell's code for an error that is a failure to find or run Spark, and 0 for any other.
+func ExitCode(err error) int {
+	failure, _ := errors.AsType[startError](err)
+	return failure.code
+}
 
 // A Search says where the real program may be.
 type Search struct {
@@ -55,19 +70,25 @@ func Find(s Search) (*Install, error) {
 			return found(filepath.Join(home, "bin", plainName(s.Name)))
 		}
 	}
-	return nil, console.Problemf("put Spark's `bin` on PATH, set SPARK_HOME, or name the program with `--ship-spark-submit`",
-		"cannot find the real `%s`: it is neither on PATH nor under SPARK_HOME", s.Name).WithExitCode(exitNotFound)
+	return nil, startError{hint.Errorf("put Spark's `bin` on PATH, set SPARK_HOME, or name the program with `--ship-spark-submit`",
+		"cannot find the real `%s`: it is neither on PATH nor under SPARK_HOME", s.Name), exitNotFound}
 }
 
 func badSetting(setting string, isSparkship bool) error {
-	const hint = "set `--ship-spark-submit` or SPARKSHIP_SPARK_SUBMIT to Spark's own `bin/spark-submit`"
+	const fix = "set `--ship-spark-submit` or SPARKSHIP_SPARK_SUBMIT to Spark's own `bin/spark-submit`"
 	if isSparkship {
-		return console.Problemf(hint, "cannot run `%s`: it is sparkship itself", setting).WithExitCode(exitCannotRun)
+		return startError{hint.Errorf(fix, "cannot run `%s`: it is sparkship itself", setting), exitCannotRun}
 	}
 	if _, err := os.Stat(setting); err == nil {
-		return console.Problemf(hint, "cannot run `%s`: it is not an executable file", setting).WithExitCode(exitCannotRun)
+		return startError{hint.Errorf(fix, "cannot run `%s`: it is not an executable file", setting), exitCannotRun}
 	}
-	return console.Problemf(hint, "cannot find `%s`: no such program", setting).WithExitCode(exitNotFound)
+	return startError{hint.Errorf(fix, "cannot find `%s`: no such program", setting), exitNotFound}
+}
+
+// ReachesSparkship reports whether sparkship is the first program of this name on PATH.
+func ReachesSparkship(vars environ.Vars, name string) bool {
+	programs := vars.OnPath(name)
+	return len(programs) > 0 && IsSparkship(programs[0])
 }
 
 // IsSparkship recognises this program, and any other copy or version of it.

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"sparkship/internal/disk"
 	"sparkship/internal/environ"
 )
 
@@ -19,9 +20,10 @@ type Install struct {
 	// Vars is the environment as Program hands it to Spark's own scripts.
 	Vars environ.Vars
 
-	// lendHome spares a pip-installed script its search through whatever `python3` is.
-	lendHome bool
-	tried    []string
+	// exportHome sets SPARK_HOME for a pip-installed script, which would otherwise ask the first `python3` on PATH for it.
+	exportHome bool
+	// tried lists the programs that this line has been handed to, Program last.
+	tried []string
 }
 
 func inspect(program string, vars environ.Vars, tried []string) *Install {
@@ -32,10 +34,10 @@ func inspect(program string, vars environ.Vars, tried []string) *Install {
 	}
 	bin := filepath.Dir(target)
 	switch {
-	case exists(filepath.Join(bin, "find_spark_home.py")):
-		in.Program, in.lendHome = target, vars.Get("SPARK_HOME") == ""
+	case disk.Exists(filepath.Join(bin, "find_spark_home.py")):
+		in.Program, in.exportHome = target, vars.Get("SPARK_HOME") == ""
 		in.Home = cmp.Or(vars.Get("SPARK_HOME"), pipHome(filepath.Dir(bin)))
-	case exists(filepath.Join(bin, "find-spark-home")):
+	case disk.Exists(filepath.Join(bin, "find-spark-home")):
 		// Spark's script looks beside $0, so a link to it fails; a vendor's may need its link's name.
 		in.Program, in.Home = target, cmp.Or(vars.Get("SPARK_HOME"), filepath.Dir(bin))
 	default:
@@ -56,7 +58,7 @@ func pipHome(prefix string) string {
 	for _, python := range pythons {
 		for _, site := range []string{"site-packages", "dist-packages"} {
 			pyspark := filepath.Join(prefix, "lib", python.Name(), site, "pyspark")
-			if strings.HasPrefix(python.Name(), "python") && exists(filepath.Join(pyspark, "bin")) {
+			if strings.HasPrefix(python.Name(), "python") && disk.Exists(filepath.Join(pyspark, "bin")) {
 				return cmp.Or(firstExisting(filepath.Join(pyspark, "spark-distribution")), pyspark)
 			}
 		}
@@ -105,14 +107,9 @@ func (in *Install) Version() Version {
 	return Version{major, minor}
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 func firstExisting(paths ...string) string {
 	for _, path := range paths {
-		if exists(path) {
+		if disk.Exists(path) {
 			return path
 		}
 	}

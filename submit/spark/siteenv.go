@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"sparkship/internal/disk"
 	"sparkship/internal/environ"
-	"sparkship/submit/console"
+	"sparkship/internal/hint"
 )
 
 // SiteScriptTimeout bounds spark-env.sh, which may call `hadoop classpath` and the like.
@@ -22,7 +23,7 @@ const sourceScript = `set -a; . "$1" >/dev/null; set +a; builtin printf '\0'; ex
 // SiteEnv returns vars as they are after spark-env.sh, which is what Spark will see.
 func (in *Install) SiteEnv(ctx context.Context, vars environ.Vars) (environ.Vars, error) {
 	script := filepath.Join(in.ConfDir, "spark-env.sh")
-	if vars.Get("SPARK_ENV_LOADED") != "" || in.ConfDir == "" || !exists(script) {
+	if vars.Get("SPARK_ENV_LOADED") != "" || in.ConfDir == "" || !disk.Exists(script) {
 		return vars, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, SiteScriptTimeout)
@@ -36,7 +37,7 @@ func (in *Install) SiteEnv(ctx context.Context, vars environ.Vars) (environ.Vars
 	out, err := cmd.Output()
 	_, listing, finished := strings.Cut(string(out), "\x00")
 	if !finished || err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return nil, console.Problemf("mend that script, which Spark runs too", "cannot source `%s`: %w\n%s",
+		return nil, hint.Errorf("mend that script, which Spark runs too", "cannot source `%s`: %w\n%s",
 			script, cmp.Or(ctx.Err(), err, errors.New("it ends the shell")), stderr.String())
 	}
 	return strings.Split(strings.TrimSuffix(listing, "\x00"), "\x00"), nil

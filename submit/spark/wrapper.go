@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"sparkship/internal/disk"
 	"sparkship/internal/environ"
 )
 
@@ -48,7 +49,7 @@ func readWrapper(script, name string, vars environ.Vars) (home string, exported 
 	if home = exported.Get("SPARK_HOME"); home != "" {
 		return home, exported
 	}
-	if called != "" && exists(filepath.Join(called, "bin")) && called != "/usr" {
+	if called != "" && disk.Exists(filepath.Join(called, "bin")) && called != "/usr" {
 		return called, exported
 	}
 	// Cloudera's parcels, and Bigtop's layout on EMR and Dataproc; then Hortonworks'; then a plain tree.

@@ -1,0 +1,83 @@
+// Package choose is the step that decides which Python environment a job gets.
+package choose
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"sparkship/confgen"
+	"sparkship/envpack"
+	"sparkship/envpack/find"
+	"sparkship/internal/hint"
+	"sparkship/internal/redact"
+	"sparkship/submit/job"
+)
+
+// NodePython is the shipped interpreter, seen from a container's working directory.
+const NodePython = "./" + envpack.EnvAlias + "/bin/python"
+
+// A Choice is a ready environment, a file or project to build one from, or neither; and pip's arguments on top of it.
+type Choice struct {
+	Rule   int
+	Reason string
+	Env    *find.Env
+	Path   string
+	Pip    []string
+}
+
+// HasEnvironment is false if the job runs on a Python that we do not supply.
+func (c Choice) HasEnvironment() bool { return c.Env != nil || c.builds() }
+
+func (c Choice) builds() bool { return c.Path != "" || len(c.Pip) > 0 }
+
+// Describe names what the environment is made from, for messages and for `ls`.
+func (c Choice) Describe() string {
+	var parts []string
+	if c.Env != nil {
+		parts = append(parts, c.Env.Prefix)
+	} else if c.Path != "" {
+		parts = append(parts, c.Path)
+	}
+	if len(c.Pip) > 0 {
+		parts = append(parts, "pip "+strings.Join(redact.Words(c.Pip), " "))
+	}
+	return strings.Join(parts, " + ")
+}
+
+// Choose applies the rules. A submit line may end up with no environment; for a command, that is an error.
+func Choose(ctx context.Context, j job.Job) (Choice, error) {
+	choice, err := firstRule(ctx, j)
+	if err != nil {
+		return Choice{}, err
+	}
+	if choice.Rule != ruleOwnPython {
+		choice.Pip = j.Settings.Pip
+	}
+	if j.Purpose != job.Command {
+		warn(j, choice)
+	} else if !choice.HasEnvironment() {
+		return Choice{}, hint.Errorf("activate one, or name it with `--env`", "found no Python environment: %s", choice.Reason)
+	}
+	j.Console.Log.Debug().Msgf("rule %d: %s", choice.Rule, choice.Reason)
+	return choice, nil
+}
+
+// warn points out where a submit line will not do what its writer meant.
+func warn(j job.Job, choice Choice) {
+	for _, loss := range j.Line.Losses() {
+		j.Console.Warn(hint.Errorf("give one `"+loss.Flag+"`, with commas between the items",
+			"Spark keeps only the last `%s`, and drops: %s", loss.Flag, strings.Join(loss.Items, ", ")))
+	}
+	if python := j.Given.Value("python"); python.Source >= confgen.ConfOption && !choice.builds() {
+		j.Console.Warn(hint.Errorf("to ship that interpreter, name it with `--ship-env`", "%s has no effect, since no environment is built", python.Origin))
+	}
+	if script, local := j.LocalScript(); j.DryRun && local {
+		if _, err := os.Stat(script); err != nil {
+			j.Console.Log.Warn().Msgf("Spark will not find the script `%s`", script)
+		}
+	}
+	if !j.DryRun && choice.Rule == ruleNone && !choice.builds() {
+		j.Console.Log.Info().Msg("shipping no Python environment: " + choice.Reason)
+	}
+}

@@ -1,0 +1,93 @@
+package doctor
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"sparkship/internal/hint"
+	"sparkship/submit/flow"
+	"sparkship/submit/job"
+)
+
+//go:embed probes/on_executor.py
+var executorProbe []byte
+
+const (
+	clusterCheckTimeout = 10 * time.Minute
+	probeMarker         = "sparkship-doctor "
+)
+
+// An executorReport is what probes/on_executor.py prints.
+type executorReport struct {
+	Host, Arch, Glibc string
+	Imported          int
+	// Failed holds the packages that import on this host but not on the executor.
+	Failed map[string]string
+}
+
+// checkCluster runs a tiny job, in client mode so that its output comes back.
+func checkCluster(ctx context.Context, j job.Job, cacheDir string) (string, error) {
+	if !j.Ships() {
+		return "", hint.Errorf("name one with `--master`, or set HADOOP_CONF_DIR", "no cluster to check: the master is `%s`", j.Invocation.Master.Text)
+	}
+	dir, err := os.MkdirTemp(cacheDir, "doctor-")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	script := filepath.Join(dir, "sparkship_doctor.py")
+	if err := os.WriteFile(script, executorProbe, 0o600); err != nil {
+		return "", err
+	}
+	words := append(j.Line.SparkOptions(), "--master", j.Invocation.Master.Text, "--deploy-mode", "client", "--num-executors", "1")
+	result, err := flow.Run(ctx, j.Caller, job.Request{Purpose: job.Command, Words: words, Flags: j.Flags})
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, clusterCheckTimeout)
+	defer cancel()
+	defer j.Console.Begin("running a job on the cluster").End()
+	out, _ := j.Spark.Output(ctx, append(result.Command.Words, script), result.Command.Vars) // The report, or its absence, is the result.
+	detail, err := readExecutorReport(out)
+	return "on " + j.Invocation.Master.Text + ", " + detail, err
+}
+
+func readExecutorReport(out string) (string, error) {
+	var report executorReport
+	_, text, _ := strings.Cut(out, probeMarker)
+	if json.NewDecoder(strings.NewReader(text)).Decode(&report) != nil {
+		return "", hint.Errorf("if a node's glibc is too old, use a conda-forge environment; else see the application's logs",
+			"the job did not run:\n%s", likelyCause(out))
+	}
+	node := fmt.Sprintf("%s (%s, glibc %s)", report.Host, report.Arch, report.Glibc)
+	var failures []string
+	for _, name := range slices.Sorted(maps.Keys(report.Failed)) {
+		failures = append(failures, name+": "+report.Failed[name])
+	}
+	if len(failures) > 0 {
+		return "", hint.Errorf("install what they lack into the environment, or check `--exclude`",
+			"these import here, but not on %s:\n%s", node, strings.Join(failures, "\n"))
+	}
+	return fmt.Sprintf("%s imported %s", node, english.Plural(report.Imported, "package", "")), nil
+}
+
+// likelyCause picks the first errors out of Spark's log, since its last lines are only the shutdown.
+func likelyCause(log string) string {
+	causes := slices.DeleteFunc(strings.Split(log, "\n"), func(line string) bool {
+		return strings.HasPrefix(line, "\tat ") || !strings.Contains(line, "Exception") && !strings.Contains(line, "Error") && !strings.Contains(line, "GLIBC")
+	})
+	if len(causes) == 0 {
+		return lastLines(log, 5)
+	}
+	return strings.Join(causes[:min(len(causes), 5)], "\n")
+}

@@ -1,0 +1,149 @@
+// Package housekeeping holds the commands that list and clean the store and the local cache.
+package housekeeping
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/urfave/cli/v2"
+
+	"sparkship/envpack/build"
+	"sparkship/hdfsupload"
+	"sparkship/internal/hint"
+	"sparkship/submit/console"
+	"sparkship/submit/flags"
+	"sparkship/submit/job"
+	"sparkship/submit/output"
+	"sparkship/submit/publish"
+)
+
+// An item is an archive in a store, or a build in the local cache.
+type item struct {
+	Kind     string    `json:"kind"`
+	Digest   string    `json:"digest"`
+	Size     int64     `json:"size"`
+	Created  time.Time `json:"created"`
+	LastUsed time.Time `json:"last_used"`
+	Source   string    `json:"source"`
+	Location string    `json:"location"`
+	Shared   bool      `json:"shared"`
+}
+
+func items(archives []hdfsupload.Entry, builds []build.Entry) []item {
+	all := []item{}
+	for _, a := range archives {
+		all = append(all, item{"archive", a.Digest.String(), a.Size, a.Created, a.LastUsed, a.Source, a.URI, a.Shared})
+	}
+	for _, b := range builds {
+		all = append(all, item{"build", b.Key, b.Size, b.Created, b.LastUsed, b.Source, b.Path, false})
+	}
+	return all
+}
+
+// List returns `sparkship ls`.
+func List(caller job.Caller) *cli.Command {
+	return &cli.Command{
+		Name: "ls", Usage: "list the store and the local cache",
+		Flags: flags.Cluster([]cli.Flag{flags.JSON()}), Action: withStore(caller, list),
+	}
+}
+
+// Collect returns `sparkship gc`.
+func Collect(caller job.Caller) *cli.Command {
+	return &cli.Command{
+		Name: "gc", Usage: "remove unused archives, abandoned uploads and old builds", Action: withStore(caller, collect),
+		Flags: flags.Cluster([]cli.Flag{
+			&cli.StringFlag{Name: "older-than", Value: "30d", Usage: "remove what has been unused for this `TIME`, such as 30d or 12h"},
+			flags.Switch("dry-run", "say what would go, and remove nothing"),
+		}),
+	}
+}
+
+// withStore gives an action the store and the cache that this host's jobs use.
+func withStore(caller job.Caller, action func(_ *cli.Context, _ job.Job, _ *hdfsupload.Store, cacheDir string) error) cli.ActionFunc {
+	return func(command *cli.Context) error {
+		request, err := flags.Request(command)
+		if err != nil {
+			return err
+		}
+		request.Assume, request.ExpectsCluster = job.AssumeSiteCluster, true
+		j, err := job.Resolve(command.Context, caller, request)
+		if err != nil {
+			return err
+		}
+		store, err := publish.Open(command.Context, j)
+		if err != nil {
+			return err
+		}
+		defer publish.Close(store)
+		cacheDir, _ := j.CacheDir() // Opening the store has reported any error.
+		return action(command, j, store, cacheDir)
+	}
+}
+
+func list(command *cli.Context, _ job.Job, store *hdfsupload.Store, cacheDir string) error {
+	archives, storeErr := store.List(command.Context)
+	builds, cacheErr := build.List(cacheDir)
+	all := items(archives, builds)
+	if command.Bool("json") {
+		return errors.Join(output.JSON(all), storeErr, cacheErr)
+	}
+	rows := []string{"DIGEST\tKIND\tPLACE\tSIZE\tMADE\tLAST USED\tMADE FROM"}
+	for _, it := range all {
+		place, _, isURI := strings.Cut(it.Location, ":")
+		if !isURI || place == "file" || it.Kind == "build" {
+			place = "local"
+		}
+		if it.Shared {
+			place += ",shared"
+		}
+		rows = append(rows, fmt.Sprintf("%.12s\t%s\t%s\t%s\t%s\t%s\t%s",
+			it.Digest, it.Kind, place, console.Size(it.Size), humanize.Time(it.Created), humanize.Time(it.LastUsed), it.Source))
+	}
+	return errors.Join(output.Table(rows), storeErr, cacheErr)
+}
+
+func collect(command *cli.Context, j job.Job, store *hdfsupload.Store, cacheDir string) error {
+	olderThan, err := parseAge(command.String("older-than"))
+	if err != nil {
+		return err
+	}
+	collected, storeErr := store.Collect(command.Context, olderThan, j.DryRun)
+	builds, cacheErr := build.Collect(cacheDir, olderThan, j.DryRun)
+
+	verb := "removed"
+	if j.DryRun {
+		verb = "would remove"
+	}
+	var lines []string
+	for _, kept := range collected.Kept {
+		lines = append(lines, fmt.Sprintf("kept %s: %s", kept.URI, kept.Reason))
+	}
+	var freed int64
+	removed := items(collected.Removed, builds)
+	for _, it := range removed {
+		lines = append(lines, fmt.Sprintf("%s %s (%s)", verb, it.Location, console.Size(it.Size)))
+		freed += it.Size
+	}
+	lines = append(lines, fmt.Sprintf("%s %d in all (%s)", verb, len(removed), console.Size(freed)))
+	return errors.Join(output.Lines(lines), storeErr, cacheErr)
+}
+
+// parseAge reads Go's durations, and whole days.
+func parseAge(text string) (time.Duration, error) {
+	duration := text
+	if number, isDays := strings.CutSuffix(text, "d"); isDays {
+		if days, err := strconv.ParseInt(number, 10, 32); err == nil {
+			duration = fmt.Sprintf("%dh", 24*days)
+		}
+	}
+	age, err := time.ParseDuration(duration)
+	if err != nil || age < 0 {
+		return 0, hint.Errorf("give a number with its unit, such as `30d`, `12h` or `0s`", "bad value for `--older-than`: `%s`", text)
+	}
+	return age, nil
+}

@@ -1,0 +1,58 @@
+// Package flow runs the steps of a submit in their order. Each step takes what it needs, and returns a value that
+// nobody changes.
+package flow
+
+import (
+	"context"
+
+	"sparkship/envpack"
+	"sparkship/submit/choose"
+	"sparkship/submit/job"
+	"sparkship/submit/launch"
+	"sparkship/submit/publish"
+	"sparkship/submit/scan"
+)
+
+// A Result holds what each step returned. For a job that we leave untouched, only Job and Command are set.
+type Result struct {
+	Job     job.Job
+	Choice  choose.Choice
+	Image   *envpack.Image
+	Stored  []publish.Stored
+	Command launch.Command
+}
+
+// Run is the whole flow. A submit ends as Spark, and does not return. A dry run writes nothing to the store and
+// returns before the last step, as a command does.
+func Run(ctx context.Context, caller job.Caller, request job.Request) (Result, error) {
+	j, err := job.Resolve(ctx, caller, request)
+	if err != nil {
+		return Result{}, err
+	}
+	r := Result{Job: j, Command: launch.Unchanged(j)}
+	if j.Untouched == "" {
+		if r.Choice, err = choose.Choose(ctx, j); err != nil {
+			return r, err
+		}
+		if err = scan.Check(j, r.Choice); err != nil {
+			return r, err
+		}
+		store, err := publish.Connect(ctx, j, r.Choice) // It connects while we scan.
+		if err != nil {
+			return r, err
+		}
+		if r.Image, err = scan.Scan(ctx, j, r.Choice); err == nil {
+			r.Stored, err = publish.Publish(ctx, j, store, r.Choice, r.Image)
+		}
+		if publish.Close(store); err != nil {
+			return r, err
+		}
+		if r.Command, err = launch.Plan(j, r.Image, r.Stored); err != nil {
+			return r, err
+		}
+	}
+	if j.Purpose != job.Submit || j.DryRun {
+		return r, nil
+	}
+	return r, launch.Exec(j, r.Command)
+}

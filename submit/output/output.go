@@ -1,0 +1,49 @@
+// Package output writes a command's result to stdout. A submit line never writes there.
+package output
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+)
+
+// Lines prints each text on a line of its own.
+func Lines(lines []string) error {
+	_, err := fmt.Println(strings.Join(lines, "\n"))
+	return err
+}
+
+// JSON prints a value, indented.
+func JSON(value any) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// Table aligns rows whose cells are separated by tabs.
+func Table(rows []string) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		_, _ = fmt.Fprintln(table, row) // Flush reports any failure.
+	}
+	return table.Flush()
+}
+
+// Quote joins words for a shell. It uses single quotes alone, which sh, zsh and Python's shlex all read alike.
+func Quote(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = word
+		if word == "" || word[0] == '=' || strings.ContainsFunc(word, needsQuotes) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+func needsQuotes(r rune) bool {
+	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("_-./:=,@+", r)
+}

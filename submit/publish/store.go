@@ -1,0 +1,42 @@
+package publish
+
+import (
+	"context"
+
+	"sparkship/confgen"
+	"sparkship/hdfsupload"
+	"sparkship/submit/choose"
+	"sparkship/submit/job"
+)
+
+// Open returns the job's store, which connects in the background.
+func Open(ctx context.Context, j job.Job) (*hdfsupload.Store, error) {
+	cacheDir, err := j.CacheDir()
+	if err != nil {
+		return nil, err
+	}
+	inv := j.Invocation
+	principal, keytab := inv.Login()
+	proxyUser, _ := inv.Flag("--proxy-user")
+	return hdfsupload.Open(ctx, hdfsupload.Config{
+		URI: j.Settings.Store, YARN: inv.Manager() == confgen.YARN, Share: j.Settings.Share, NoFallback: j.NoFallback,
+		CacheDir: cacheDir, SparkHome: j.Spark.Home, Environ: j.SiteVars, Log: j.Console.Log,
+		Overrides: inv.Conf.WithPrefix("spark.hadoop."), StagingDir: inv.Expanded("spark.yarn.stagingDir"),
+		Principal: principal, Keytab: keytab, ProxyUser: proxyUser,
+	})
+}
+
+// Connect is Open, but returns nil for a job that will have no archives.
+func Connect(ctx context.Context, j job.Job, choice choose.Choice) (*hdfsupload.Store, error) {
+	if !j.Ships() || !choice.HasEnvironment() && len(j.Settings.Data) == 0 {
+		return nil, nil
+	}
+	return Open(ctx, j)
+}
+
+// Close drops the connections of a store, which may be nil.
+func Close(store *hdfsupload.Store) {
+	if store != nil {
+		_ = store.Close() // All that matters was published or reported before.
+	}
+}

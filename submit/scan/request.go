@@ -1,0 +1,38 @@
+package scan
+
+import (
+	"sparkship/envpack"
+	"sparkship/envpack/build"
+	"sparkship/envpack/host"
+	"sparkship/submit/choose"
+	"sparkship/submit/job"
+	"sparkship/submit/spark"
+)
+
+// request puts a job in envpack's terms.
+func request(j job.Job, choice choose.Choice, cacheDir string, o options) envpack.Request {
+	s := j.Settings
+	r := envpack.Request{
+		Host: host.Host{
+			// The caller's variables, not the site's: what spark-env.sh puts on PYTHONPATH is on the nodes already.
+			Dir: j.Dir, CacheDir: cacheDir, Environ: j.Vars, Workers: s.Workers,
+			Log: j.Console.Log, Warn: func(err error) { j.Console.Notify(err) }, Framework: spark.Framework(j.Spark.Home),
+		},
+		Source: build.Source{
+			Env: choice.Env, Path: choice.Path, Pip: choice.Pip,
+			Python: s.Python, UV: s.UV, Poetry: s.Poetry, Conda: s.Conda, Refresh: s.Refresh,
+		},
+		Exclude: s.Exclude, NodeGlibc: s.NodeGlibc, StaysHere: o.staysHere,
+		Progress: func(label string) envpack.Progress { return j.Console.Begin(label) },
+	}
+	if script, local := j.LocalScript(); local {
+		pyFiles, beside := j.Invocation.Brought()
+		r.Script = envpack.Script{Path: script, PyFiles: pyFiles, Beside: beside}
+	}
+	if o.data {
+		for _, data := range s.Data {
+			r.Data = append(r.Data, envpack.Data(data))
+		}
+	}
+	return r
+}
