@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"sparkship/e2e/hadoop"
 	"sparkship/e2e/testbed"
 )
 
@@ -42,22 +43,22 @@ func TestClusterUpTwiceIsHarmless(t *testing.T) {
 	begin(t)
 	daemons := filepath.Join(cluster.Dir, "daemons.pid")
 	before := readFile(t, daemons)
-	_, err := cluster.Do("up")
+	_, err := cluster.Run("up")
 	must(t, err)
 	equal(t, "the daemons' process", readFile(t, daemons), before)
-	_, err = cluster.Do("fs", "-test", "-d", "/user")
+	_, err = cluster.Run("fs", "-test", "-d", "/user")
 	must(t, err)
 }
 
 func TestClusterLeavesOtherFilesAlone(t *testing.T) {
 	testbed.Slow(t)
-	other := &testbed.Cluster{Dir: t.TempDir()}
+	other := &hadoop.Cluster{Dir: t.TempDir()}
 	precious := filepath.Join(other.Dir, "precious")
 	writeFile(t, precious, "kept")
-	if _, err := other.Do("up"); err == nil || !strings.Contains(err.Error(), "holds other files") {
+	if _, err := other.Run("up"); err == nil || !strings.Contains(err.Error(), "holds other files") {
 		t.Errorf("up gave %v, want a refusal", err)
 	}
-	_, err := other.Do("down")
+	_, err := other.Run("down")
 	must(t, err)
 	equal(t, "the file", readFile(t, precious), "kept")
 }
@@ -77,7 +78,7 @@ func listensOnLoopbackOnly(t *testing.T, classes ...string) {
 	t.Helper()
 	addresses := listeningSockets(t)
 	var listeners []string
-	for _, process := range processesMentioning(suiteDir) {
+	for _, process := range slices.Concat(processesMentioning(suiteDir), processesMentioning("E2E_CLUSTER_MEMBER="+cluster.Dir+"\x00")) {
 		commandLine, _ := os.ReadFile(filepath.Join(process, "cmdline"))
 		descriptors, _ := filepath.Glob(filepath.Join(process, "fd", "*"))
 		for _, descriptor := range descriptors {

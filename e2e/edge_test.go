@@ -2,10 +2,13 @@ package e2e
 
 import (
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gofrs/flock"
 
 	"sparkship/e2e/testbed"
 )
@@ -38,6 +41,7 @@ func newEdge(t *testing.T) *edge {
 
 	e := &edge{t: t, root: root, dir: filepath.Join(root, "work"), user: filepath.Base(root), spark: spark3}
 	must(t, cluster.AddUser(e.user))
+	t.Cleanup(func() { must(t, cluster.HDFS.RemoveAll("/user/"+filepath.Base(root))) })
 	copyTree(t, "testdata/jobs", e.dir)
 	for _, spark := range []release{spark3, spark4} {
 		copyTree(t, filepath.Join(cluster.Dir, string(spark)), filepath.Join(root, string(spark)))
@@ -46,6 +50,19 @@ func newEdge(t *testing.T) *edge {
 	must(t, os.Symlink(binary, e.bin("sparkship")))
 	must(t, os.Symlink(binary, e.bin("spark-submit")))
 	return e
+}
+
+// becomeLoginUser is for jobs that run without HADOOP_USER_NAME. All runs that share the cluster have the same login
+// user, so they take turns, and each starts with an empty store.
+func (e *edge) becomeLoginUser() {
+	e.t.Helper()
+	me, err := user.Current()
+	must(e.t, err)
+	e.user = me.Username
+	lock := flock.New(filepath.Join(cluster.Dir, "login-user.lock"))
+	must(e.t, lock.Lock())
+	e.t.Cleanup(func() { must(e.t, lock.Unlock()) })
+	must(e.t, cluster.HDFS.RemoveAll(e.store()))
 }
 
 func (e *edge) bin(name string) string  { return filepath.Join(e.root, "bin", name) }

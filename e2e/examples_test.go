@@ -100,7 +100,7 @@ func zipFolder(t *testing.T, dir, top, target string) {
 
 func TestPandasExample(t *testing.T) {
 	e := newExample(t, "pandas")
-	master, err := cluster.Do("standalone")
+	master, err := cluster.Run("standalone")
 	must(t, err)
 	e.export("MASTER="+master, "POETRY_VIRTUALENVS_PATH="+filepath.Join(e.root, "poetry"))
 	own := filepath.Join(e.root, "own")

@@ -66,7 +66,7 @@ func TestOthersSpareAWaitingJob(t *testing.T) {
 	// A digest of its own, since any user's application with the same tag would keep the archive.
 	env := filepath.Join(e.root, "venv")
 	copyTree(t, numpyVenv(t), env)
-	writeFile(t, filepath.Join(sitePackages(t, env), "waiting.py"), "")
+	writeFile(t, filepath.Join(sitePackages(t, env), "waiting.py"), "# "+e.user)
 	e.activate(env)
 	// With a cache of its own, sparkship knows of the job only what another host would: what the cluster says.
 	otherHost := "SPARKSHIP_CACHE_DIR=" + filepath.Join(e.root, "other-cache")

@@ -9,14 +9,15 @@ import (
 	"sync"
 	"testing"
 
+	"sparkship/e2e/hadoop"
 	"sparkship/e2e/testbed"
 )
 
 var (
 	// suiteDir holds the binary, the cluster and every test's edge node.
 	suiteDir string
-	// cluster serves all tests. The first that needs it starts it.
-	cluster *testbed.Cluster
+	// cluster serves all tests, and perhaps other runs of them. The first test that needs it starts it.
+	cluster *hadoop.Cluster
 	// slots bounds the memory that the JVMs take on a machine with many cores.
 	slots = make(chan struct{}, 4)
 )
@@ -43,7 +44,15 @@ func exitOn(err error) {
 }
 
 var startCluster = sync.OnceValue(func() (err error) {
-	cluster, err = testbed.StartCluster(filepath.Join(suiteDir, "cluster"))
+	if dir := os.Getenv("E2E_CLUSTER_DIR"); dir != "" {
+		if cluster, err = hadoop.Attach(dir); err == nil {
+			return nil
+		}
+		fmt.Fprintf(os.Stderr, "starting a cluster, as that of E2E_CLUSTER_DIR is not up: %v\n", err)
+	}
+	if cluster, err = hadoop.Start(filepath.Join(suiteDir, "cluster"), hadoop.Options{NodeManagers: 1}); err == nil {
+		_, err = cluster.Run("quicken")
+	}
 	return err
 })
 

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os/user"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -11,9 +10,7 @@ import (
 func TestVenvOnYARN(t *testing.T) {
 	e := newEdge(t)
 	// Cron sets no HADOOP_USER_NAME.
-	me, err := user.Current()
-	must(t, err)
-	e.user = me.Username
+	e.becomeLoginUser()
 	env := e.file(".venv")
 	copyTree(t, numpyVenv(t), env)
 	greeting := filepath.Join(sitePackages(t, env), "greeting.py")

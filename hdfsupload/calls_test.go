@@ -6,7 +6,7 @@ import (
 	"net"
 	"testing"
 
-	"sparkship/e2e/hdfsbed"
+	"sparkship/e2e/hadoop"
 )
 
 // countCalls stands in front of a NameNode, and passes on one value for each call.
@@ -44,7 +44,7 @@ func TestAHitCostsAFewCalls(t *testing.T) {
 	s, env := nativeSite(t), small("env")
 	s.ensure(t, env)
 	calls := make(chan struct{}, 100)
-	s.Overrides = hdfsbed.PairSettings(hdfsbed.Nameservice, countCalls(t, "localhost:"+s.cluster.Do(t, "active-port"), calls))
+	s.Overrides = hadoop.PairSettings(hadoop.Nameservice, countCalls(t, "localhost:"+s.cluster.Do(t, "active-port"), calls))
 	store := s.open(t)
 	<-store.connected
 	equal(t, "calls while the caller is still scanning", len(calls), 1)

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"sparkship/e2e/hdfsbed"
+	"sparkship/e2e/hadoop"
 	"sparkship/internal/digest"
 )
 
@@ -106,7 +106,7 @@ func TestCollectKeepsWhatAnApplicationIsTaggedWith(t *testing.T) {
 	s.age(t, s.root, 90*day)
 
 	t.Log("with no ResourceManager to ask")
-	closed := hdfsbed.ClosedAddress(t)
+	closed := hadoop.ClosedAddress(t)
 	s.Overrides = map[string]string{"yarn.resourcemanager.webapp.address": closed, "yarn.resourcemanager.address": ""}
 	removed, kept := s.collect(t, 0, false)
 	equal(t, "removed", removed, "")

@@ -1,7 +1,9 @@
 package hdfsupload
 
 import (
+	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,14 +12,16 @@ import (
 	"testing"
 	"time"
 
-	"sparkship/e2e/hdfsbed"
+	"github.com/jcmturner/gokrb5/v8/credentials"
+
+	"sparkship/e2e/hadoop"
 	"sparkship/hdfsupload/kerberos"
 	"sparkship/internal/environ"
 	"sparkship/internal/hint"
 )
 
 // secureSite is ann's, who has no credentials yet. HADOOP_USER_NAME means nothing here.
-func secureSite(t *testing.T, cluster *hdfsbed.Cluster) *site {
+func secureSite(t *testing.T, cluster *hadoop.Cluster) *site {
 	return siteOn(t, cluster, "ann", nil).with("HADOOP_USER_NAME=hdfs")
 }
 
@@ -30,6 +34,21 @@ func (s *site) withTicket(t *testing.T, principal, lifetime string) *site {
 	cache := "FILE:" + filepath.Join(t.TempDir(), "ticket")
 	s.cluster.KDC.Kinit(t, principal, cache, lifetime)
 	return s.with("KRB5CCNAME=" + cache)
+}
+
+// withExpiredTicket has a real ticket, whose cache says that it ended an hour ago.
+func (s *site) withExpiredTicket(t *testing.T, principal string) *site {
+	s = s.withTicket(t, principal, "1h")
+	file := strings.TrimPrefix(environ.Vars(s.Environ).Get("KRB5CCNAME"), "FILE:")
+	ticket := must(credentials.LoadCCache(file))(t).GetEntries()[0]
+	times := func(shift time.Duration) (field []byte) {
+		for _, moment := range []time.Time{ticket.AuthTime, ticket.StartTime, ticket.EndTime} {
+			field = binary.BigEndian.AppendUint32(field, uint32(moment.Add(shift).Unix()))
+		}
+		return field
+	}
+	check(t, os.WriteFile(file, bytes.Replace(must(os.ReadFile(file))(t), times(0), times(-2*time.Hour), 1), 0o600))
+	return s
 }
 
 // withOddConfig has a krb5.conf that MIT's and Java's libraries read, and Go's does not.
@@ -59,7 +78,7 @@ func (s *site) expectHit(t *testing.T) {
 }
 
 // expectNoPanic logs in with each file cut short at every byte, and with every byte set to each extreme.
-func expectNoPanic(t *testing.T, env environ.Vars, kdc *hdfsbed.KDC) {
+func expectNoPanic(t *testing.T, env environ.Vars, kdc *hadoop.KDC) {
 	// With this context klist is not started, and with this krb5.conf no KDC is asked.
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -68,7 +87,7 @@ func expectNoPanic(t *testing.T, env environ.Vars, kdc *hdfsbed.KDC) {
 	for file, logIn := range map[string]func() kerberos.Login{
 		cache:                func() kerberos.Login { return kerberos.Open(ctx, offline.With("KRB5CCNAME", damaged), "", "") },
 		kdc.Config:           func() kerberos.Login { return kerberos.Open(ctx, env.With("KRB5_CONFIG", damaged), "", "") },
-		kdc.Keytab(t, "ann"): func() kerberos.Login { return kerberos.Open(ctx, offline, "ann@"+hdfsbed.Realm, damaged) },
+		kdc.Keytab(t, "ann"): func() kerberos.Login { return kerberos.Open(ctx, offline, "ann@"+hadoop.Realm, damaged) },
 	} {
 		whole := must(os.ReadFile(file))(t)
 		for i := range whole {
@@ -82,23 +101,24 @@ func expectNoPanic(t *testing.T, env environ.Vars, kdc *hdfsbed.KDC) {
 	}
 }
 
-func startSecure(t *testing.T, protection string) *hdfsbed.Cluster {
+func startSecure(t *testing.T, options hadoop.Options) *hadoop.Cluster {
 	t.Parallel()
-	cluster := hdfsbed.Start(t, hdfsbed.Shape{DataNodes: 1, Protection: protection})
-	t.Cleanup(cluster.Stop)
+	options.KDC, options.Settings = hadoop.StartKDC(t), smallBlocks
+	cluster := must(hadoop.Start(t.TempDir(), options))(t)
+	t.Cleanup(func() { check(t, cluster.Stop()) })
 	return cluster
 }
 
 func TestKerberosWithAuthentication(t *testing.T) {
-	secureSite(t, startSecure(t, "authentication")).withTicket(t, "ann", "1h").expectPrivateUpload(t)
+	secureSite(t, startSecure(t, hadoop.Options{Protection: "authentication"})).withTicket(t, "ann", "1h").expectPrivateUpload(t)
 }
 
 func TestKerberosWithIntegrity(t *testing.T) {
-	secureSite(t, startSecure(t, "integrity")).withTicket(t, "ann", "1h").expectPrivateUpload(t)
+	secureSite(t, startSecure(t, hadoop.Options{Protection: "integrity"})).withTicket(t, "ann", "1h").expectPrivateUpload(t)
 }
 
 func TestKerberosWithPrivacy(t *testing.T) {
-	cluster := startSecure(t, "privacy")
+	cluster := startSecure(t, hadoop.Options{Protection: "privacy", ResourceManager: true})
 	kdc := cluster.KDC
 	for name, test := range map[string]func(*testing.T, *site){
 		"ticket cache": func(t *testing.T, s *site) {
@@ -109,7 +129,7 @@ func TestKerberosWithPrivacy(t *testing.T) {
 			s.withTicket(t, "bob", "1h").expectPrivateUpload(t)
 		},
 		"keytab by the shell": func(t *testing.T, s *site) {
-			s.Principal, s.Keytab = "ann@"+hdfsbed.Realm, kdc.Keytab(t, "ann")
+			s.Principal, s.Keytab = "ann@"+hadoop.Realm, kdc.Keytab(t, "ann")
 			s.withOddConfig(t).expectHit(t)
 		},
 		"krb5.conf that Go cannot read": func(t *testing.T, s *site) {
@@ -134,7 +154,7 @@ func TestKerberosWithPrivacy(t *testing.T) {
 		},
 		"delegation token": func(t *testing.T, s *site) {
 			tokens := filepath.Join(t.TempDir(), "tokens")
-			cluster.Do(t, "token", "ann@"+hdfsbed.Realm, kdc.Keytab(t, "ann"), tokens)
+			cluster.Do(t, "token", "ann@"+hadoop.Realm, kdc.Keytab(t, "ann"), tokens)
 			s.route = RouteShell
 			s.with("HADOOP_TOKEN_FILE_LOCATION=" + tokens).expectHit(t)
 		},
@@ -143,8 +163,7 @@ func TestKerberosWithPrivacy(t *testing.T) {
 			s.withTicket(t, "scheduler", "1h").expectHit(t)
 		},
 		"expired ticket": func(t *testing.T, s *site) {
-			s = s.withTicket(t, "ann", "2s")
-			time.Sleep(2100 * time.Millisecond)
+			s = s.withExpiredTicket(t, "ann")
 			s.expectFallback(t, small("env"), "the Kerberos ticket of `ann@BED.TEST` expired at")
 			contains(t, hint.Of(s.open(t).Check(t.Context())[1].Err), "kinit")
 			equal(t, "JVMs", len(s.client.Commands()), 0)
@@ -155,9 +174,8 @@ func TestKerberosWithPrivacy(t *testing.T) {
 		"no permission": func(t *testing.T, s *site) {
 			s.withTicket(t, "bob", "1h").expectFallback(t, small("env"), "permission denied")
 		},
-		"gc asks with SPNEGO": func(t *testing.T, _ *site) {
-			cluster.StartResourceManager(t)
-			s := secureSite(t, cluster).withTicket(t, "ann", "1h")
+		"gc asks with SPNEGO": func(t *testing.T, s *site) {
+			s = s.withTicket(t, "ann", "1h")
 			s.submitAndEnd(t, small("batch"))
 			s.submitAndEnd(t, small("streaming"))
 			application := cluster.Do(t, "submit", Tag(small("streaming").Digest))

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"sparkship/e2e/hdfsbed"
+	"sparkship/e2e/hadoop"
 	"sparkship/hdfsupload/hadoopconf"
 	"sparkship/internal/hint"
 )
@@ -47,7 +47,7 @@ func TestStoreIsSpelledAsSparkStages(t *testing.T) {
 		{"hdfs://pair", "", "abfs://files@account/s", "abfs://files@account/s"},
 	} {
 		settings := map[string]string{"fs.defaultFS": c.defaultFS, "dfs.user.home.dir.prefix": "/home"}
-		maps.Copy(settings, hdfsbed.PairSettings("pair", "127.0.0.1:8020", "127.0.0.2"))
+		maps.Copy(settings, hadoop.PairSettings("pair", "127.0.0.1:8020", "127.0.0.2"))
 		conf := must(hadoopconf.Load(hadoopconf.Sources{Overrides: settings}))(t)
 		if got := must(parseLocation(c.setting))(t).resolve(t.Context(), conf, c.staging, "ann").String(); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
@@ -81,7 +81,7 @@ func TestLocalPathsThatSparkWouldMisread(t *testing.T) {
 
 func TestNoNameNode(t *testing.T) {
 	t.Parallel()
-	pair := hdfsbed.PairSettings("pair", hdfsbed.ClosedAddress(t), hdfsbed.ClosedAddress(t))
+	pair := hadoop.PairSettings("pair", hadoop.ClosedAddress(t), hadoop.ClosedAddress(t))
 	pair["fs.viewfs.mounttable.all.link./apps"] = "hdfs://pair/apps"
 	for _, uri := range []string{"hdfs://pair/apps", "viewfs://all/apps/store"} {
 		t.Run(uri, func(t *testing.T) {

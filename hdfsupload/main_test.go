@@ -3,6 +3,7 @@ package hdfsupload
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,15 +13,20 @@ import (
 	"syscall"
 	"testing"
 
-	"sparkship/e2e/hdfsbed"
+	"sparkship/e2e/hadoop"
 	"sparkship/e2e/testbed"
 )
 
 const submitVariable = "HDFSUPLOAD_TEST_SUBMIT"
 
+// blockSize is small, so that a small archive has several blocks.
+const blockSize = 1 << 20
+
+var smallBlocks = map[string]string{"dfs.blocksize": fmt.Sprint(blockSize)}
+
 var shared struct {
 	sync.Mutex
-	cluster *hdfsbed.Cluster
+	cluster *hadoop.Cluster
 }
 
 func TestMain(m *testing.M) {
@@ -32,19 +38,22 @@ func TestMain(m *testing.M) {
 	}
 	m.Run()
 	if shared.cluster != nil {
-		shared.cluster.Stop()
+		if err := errors.Join(shared.cluster.Stop(), os.Remove(shared.cluster.Dir)); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
 	}
 }
 
 // sharedCluster is an HA pair with three DataNodes and a ResourceManager. Tests that disturb it do not run in parallel.
-func sharedCluster(t *testing.T) *hdfsbed.Cluster {
+func sharedCluster(t *testing.T) *hadoop.Cluster {
 	t.Helper()
 	testbed.Slow(t)
 	shared.Lock()
 	defer shared.Unlock()
 	if shared.cluster == nil {
-		shared.cluster = hdfsbed.Start(t, hdfsbed.Shape{HA: true, DataNodes: 3})
-		shared.cluster.StartResourceManager(t)
+		options := hadoop.Options{HA: true, DataNodes: 3, Keys: true, ResourceManager: true, Settings: smallBlocks}
+		shared.cluster = must(hadoop.Start(must(os.MkdirTemp("", "sparkship-hdfs-"))(t), options))(t)
 	}
 	return shared.cluster
 }

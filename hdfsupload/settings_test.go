@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"sparkship/e2e/hdfsbed"
+	"sparkship/e2e/hadoop"
 	"sparkship/hdfsupload/hadoopconf"
 )
 
@@ -97,8 +97,8 @@ func TestWhichSettingWins(t *testing.T) {
 }
 
 func TestNameNodesOfSeveralNameservices(t *testing.T) {
-	settings := hdfsbed.PairSettings("east", "e1:9000", "e2")
-	maps.Copy(settings, hdfsbed.PairSettings("west", "w1", "[::1]"))
+	settings := hadoop.PairSettings("east", "e1:9000", "e2")
+	maps.Copy(settings, hadoop.PairSettings("west", "w1", "[::1]"))
 	conf := must(hadoopconf.Load(hadoopconf.Sources{Overrides: settings}))(t)
 	for authority, want := range map[string]string{
 		"east": "e1:9000 e2:8020", "west:8020": "w1:8020 [::1]:8020", "lone": "lone:8020", "lone:9000": "lone:9000",
@@ -111,14 +111,14 @@ func TestStoreOnANameserviceFromAnIncludedFile(t *testing.T) {
 	t.Parallel()
 	s, env := nativeSite(t), small("env")
 	dir := writeFiles(t, map[string]string{
-		"core-site.xml": configuration(property("fs.defaultFS", "hdfs://"+hdfsbed.ClosedAddress(t)), property("host", "localhost")),
+		"core-site.xml": configuration(property("fs.defaultFS", "hdfs://"+hadoop.ClosedAddress(t)), property("host", "localhost")),
 		"hdfs-site.xml": configuration(`<xi:include href="pair.xml"/>`),
 	})
 	var addresses []string
 	for _, address := range s.cluster.NameNodes {
 		addresses = append(addresses, strings.Replace(address, "localhost", "${host}", 1))
 	}
-	hdfsbed.WriteSettings(t, filepath.Join(dir, "pair.xml"), hdfsbed.PairSettings("other", addresses...))
+	hadoop.WriteSettings(t, filepath.Join(dir, "pair.xml"), hadoop.PairSettings("other", addresses...))
 	s.URI = "hdfs://other" + s.root
 	contains(t, s.with("HADOOP_CONF_DIR=", "YARN_CONF_DIR="+dir).ensure(t, env)[0].URI, s.URI)
 }

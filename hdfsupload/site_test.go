@@ -21,7 +21,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"sparkship/e2e/hdfsbed"
+	"sparkship/e2e/hadoop"
 	"sparkship/hdfsupload/host"
 )
 
@@ -32,8 +32,8 @@ type site struct {
 	leaseDir    string
 	route       string
 	user, root  string
-	cluster     *hdfsbed.Cluster
-	client      hdfsbed.Client
+	cluster     *hadoop.Cluster
+	client      hadoop.Client
 	lastWarning *logBuffer
 }
 
@@ -48,7 +48,7 @@ func localSite(t *testing.T) *site {
 }
 
 // siteOn gives a user of the cluster a store in a new directory.
-func siteOn(t *testing.T, cluster *hdfsbed.Cluster, user string, settings map[string]string) *site {
+func siteOn(t *testing.T, cluster *hadoop.Cluster, user string, settings map[string]string) *site {
 	t.Helper()
 	parent := fmt.Sprintf("/sites/%d", siteCount.Add(1))
 	cluster.Mkdir(t, parent, user, "755")
@@ -157,14 +157,14 @@ func (s *site) dirOf(archive *testArchive) string {
 }
 
 // tree returns all that is under top, seen without the code under test.
-func (s *site) tree(t *testing.T, top string) (files []hdfsbed.File) {
+func (s *site) tree(t *testing.T, top string) (files []hadoop.File) {
 	t.Helper()
 	if s.cluster != nil {
 		return s.cluster.Tree(t, top)
 	}
 	_ = filepath.Walk(top, func(file string, info fs.FileInfo, err error) error {
 		if err == nil {
-			files = append(files, hdfsbed.File{Path: file, Owner: s.user, Mode: info.Mode(), Size: info.Size(), ModTime: info.ModTime()})
+			files = append(files, hadoop.File{Path: file, Owner: s.user, Mode: info.Mode(), Size: info.Size(), ModTime: info.ModTime()})
 		}
 		return nil
 	})
@@ -255,7 +255,7 @@ func newArchive(name string, size int) *testArchive {
 func small(name string) *testArchive { return newArchive(name, 3000) }
 
 // large spans several blocks.
-func large(name string) *testArchive { return newArchive(name, 5*hdfsbed.BlockSize+17) }
+func large(name string) *testArchive { return newArchive(name, 5*blockSize+17) }
 
 func plain(archives []*testArchive) (plain []Archive) {
 	for _, archive := range archives {

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"sparkship/e2e/hdfsbed"
+	"sparkship/e2e/hadoop"
 	"sparkship/internal/hint"
 )
 
@@ -40,8 +40,8 @@ func TestFailoverDuringAnUpload(t *testing.T) {
 func TestOneNameNodeOfAPairIsDown(t *testing.T) {
 	t.Parallel()
 	cluster := sharedCluster(t)
-	addresses := append([]string{hdfsbed.ClosedAddress(t), silentServer(t)}, cluster.NameNodes...)
-	siteOn(t, cluster, "ann", hdfsbed.PairSettings(hdfsbed.Nameservice, addresses...)).ensure(t, small("env"))
+	addresses := append([]string{hadoop.ClosedAddress(t), silentServer(t)}, cluster.NameNodes...)
+	siteOn(t, cluster, "ann", hadoop.PairSettings(hadoop.Nameservice, addresses...)).ensure(t, small("env"))
 }
 
 func TestDeadDataNode(t *testing.T) {
@@ -81,7 +81,7 @@ func TestSpaceQuota(t *testing.T) {
 	s, stored := nativeSite(t), small("stored")
 	s.ensure(t, stored)
 	// It is reached at the third block.
-	s.cluster.Do(t, "quota", s.root, noLimit, fmt.Sprint(8*hdfsbed.BlockSize))
+	s.cluster.Do(t, "quota", s.root, noLimit, fmt.Sprint(8*blockSize))
 	s.expectFallback(t, large("env"), "The DiskSpace quota of "+s.root+" is exceeded")
 	equal(t, "files left", len(s.named(t, "tmp-"))+len(s.named(t, "sparkship-")), 1)
 	equal(t, "JVMs", len(s.client.Commands()), 0)
@@ -138,7 +138,7 @@ func TestOpenFileIsNotTrusted(t *testing.T) {
 func TestManyFirstSubmitsAtOnce(t *testing.T) {
 	for name, newSite := range map[string]func(*testing.T) *site{RouteLocal: localSite, RouteNative: nativeSite} {
 		t.Run(name, func(t *testing.T) {
-			s, env, random := newSite(t), newArchive("env", hdfsbed.BlockSize+1), rand.New(rand.NewPCG(14, 32))
+			s, env, random := newSite(t), newArchive("env", blockSize+1), rand.New(rand.NewPCG(14, 32))
 			hosts := []*site{s, s.onAnotherHost(t), s.onAnotherHost(t), s.onAnotherHost(t)}
 			// Half of the hosts start with a submit that is killed half way, while the others wait for it.
 			var stalled, victims, survivors []*submit

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"sparkship/e2e/hadoop"
 	"sparkship/e2e/testbed"
 )
 
@@ -23,7 +24,7 @@ type lab struct {
 	home, dir string
 	lock      *flock.Flock
 	meter     meter
-	cluster   *testbed.Cluster
+	cluster   *hadoop.Cluster
 	// tools holds the directories of e2e/tools' and e2e/bench/prepare's tools, by name.
 	tools map[string]string
 	users int
@@ -69,7 +70,7 @@ func (l *lab) furnish(binary string) (err error) {
 			return err
 		}
 	}
-	if l.cluster, err = testbed.StartCluster(l.file("cluster")); err != nil {
+	if l.cluster, err = hadoop.Start(l.file("cluster"), hadoop.Options{NodeManagers: 1}); err != nil {
 		return err
 	}
 	// The stand-in's Spark has the real one's site files and jars, so sparkship has as much to read.

@@ -71,7 +71,7 @@ func (u *user) runJob(options ...string) (sample, error) {
 	if err != nil {
 		return s, err
 	}
-	printed, err := u.cluster.Do("logs")
+	printed, err := u.cluster.Run("logs")
 	if err != nil {
 		return s, err
 	}

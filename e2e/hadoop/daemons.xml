@@ -1,12 +1,20 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- The daemons' settings, on top of loopback.xml. Cluster.java sets the system property cluster.dir. -->
 <configuration>
-  <property><name>fs.defaultFS</name><value>hdfs://127.0.0.1:0</value></property>
+  <!-- The shape of `e2e/cluster up`: one NameNode rather than a pair, and one node with one disk. -->
+  <property><name>cluster.ha</name><value>false</value></property>
+  <property><name>cluster.datanodes</name><value>1</value></property>
+  <property><name>cluster.yarn</name><value>true</value></property>
+  <property><name>cluster.nodemanagers</name><value>1</value></property>
+  <property><name>cluster.local-dirs</name><value>1</value></property>
+
   <property><name>hadoop.tmp.dir</name><value>${cluster.dir}/data</value></property>
   <property><name>hadoop.security.group.mapping</name><value>org.apache.hadoop.security.NullGroupsMapping</value></property>
+  <property><name>hadoop.proxyuser.scheduler.hosts</name><value>*</value></property>
+  <property><name>hadoop.proxyuser.scheduler.users</name><value>*</value></property>
   <property><name>fs.AbstractFileSystem.file.impl</name><value>NioLocalFs</value></property>
 
-  <property><name>dfs.replication</name><value>1</value></property>
+  <property><name>dfs.namenode.redundancy.considerLoad</name><value>false</value></property>
   <property><name>dfs.heartbeat.interval</name><value>1</value></property>
   <property><name>dfs.namenode.safemode.extension</name><value>0</value></property>
   <property><name>dfs.namenode.edits.noeditlogchannelflush</name><value>true</value></property>
@@ -26,7 +34,6 @@
   <property><name>yarn.scheduler.capacity.root.etl.user-limit-factor</name><value>2</value></property>
   <property><name>yarn.resourcemanager.am.max-attempts</name><value>1</value></property>
 
-  <property><name>yarn.nodemanager.local-dirs</name><value>${cluster.dir}/node/local</value></property>
   <property><name>yarn.nodemanager.log-dirs</name><value>${cluster.dir}/node/logs</value></property>
   <property><name>yarn.nodemanager.disk-health-checker.enable</name><value>false</value></property>
   <property><name>yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage</name><value>100</value></property>

@@ -1,4 +1,4 @@
-package hdfsbed
+package hadoop
 
 import (
 	"io/fs"

@@ -1,6 +1,7 @@
-package hdfsbed
+package hadoop
 
 import (
+	"encoding/xml"
 	"fmt"
 	"html"
 	"os"
@@ -14,11 +15,15 @@ const servicePrincipal = "hdfs/localhost@" + Realm
 // WriteSettings writes a file like core-site.xml.
 func WriteSettings(t testing.TB, file string, settings map[string]string) {
 	t.Helper()
+	check(t, writeSettings(file, settings))
+}
+
+func writeSettings(file string, settings map[string]string) error {
 	text := []byte("<configuration>\n")
 	for name, value := range settings {
 		text = fmt.Appendf(text, "<property><name>%s</name><value>%s</value></property>\n", name, html.EscapeString(value))
 	}
-	check(t, os.WriteFile(file, append(text, "</configuration>\n"...), 0o600))
+	return os.WriteFile(file, append(text, "</configuration>\n"...), 0o600)
 }
 
 // PairSettings describes an HA nameservice to a client.
@@ -36,23 +41,6 @@ func PairSettings(nameservice string, addresses ...string) map[string]string {
 	return settings
 }
 
-func daemonSettings(dir string) map[string]string {
-	return map[string]string{
-		"hadoop.tmp.dir":                           dir + "/tmp",
-		"hadoop.security.group.mapping":            "org.apache.hadoop.security.NullGroupsMapping",
-		"hadoop.proxyuser.scheduler.hosts":         "*",
-		"hadoop.proxyuser.scheduler.users":         "*",
-		"dfs.heartbeat.interval":                   "1",
-		"dfs.namenode.redundancy.considerLoad":     "false",
-		"dfs.namenode.edits.noeditlogchannelflush": "true",
-		"dfs.datanode.scan.period.hours":           "-1",
-
-		"yarn.is.minicluster":                           "true",
-		"yarn.scheduler.capacity.root.queues":           "default",
-		"yarn.scheduler.capacity.root.default.capacity": "100",
-	}
-}
-
 func secureClientSettings(protection string) map[string]string {
 	return map[string]string{
 		"hadoop.security.authentication":  "kerberos",
@@ -68,6 +56,7 @@ func secureDaemonSettings(keytab string) map[string]string {
 	return map[string]string{
 		"dfs.block.access.token.enable":             "true",
 		"ignore.secure.ports.for.testing":           "true",
+		"dfs.namenode.kerberos.principal":           servicePrincipal,
 		"dfs.namenode.keytab.file":                  keytab,
 		"dfs.datanode.keytab.file":                  keytab,
 		"dfs.datanode.kerberos.principal":           servicePrincipal,
@@ -75,10 +64,30 @@ func secureDaemonSettings(keytab string) map[string]string {
 		"dfs.web.authentication.kerberos.keytab":    keytab,
 
 		"yarn.resourcemanager.keytab":                      keytab,
+		"yarn.nodemanager.keytab":                          keytab,
+		"yarn.nodemanager.principal":                       servicePrincipal,
 		"hadoop.http.filter.initializers":                  "org.apache.hadoop.security.AuthenticationFilterInitializer",
 		"hadoop.http.authentication.type":                  "kerberos",
 		"hadoop.http.authentication.kerberos.principal":    "HTTP/localhost@" + Realm,
 		"hadoop.http.authentication.kerberos.keytab":       keytab,
 		"hadoop.http.authentication.signature.secret.file": keytab,
 	}
+}
+
+func readSettings(file string, into map[string]string) error {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	var site struct {
+		Properties []struct {
+			Name  string `xml:"name"`
+			Value string `xml:"value"`
+		} `xml:"property"`
+	}
+	err = xml.Unmarshal(text, &site)
+	for _, property := range site.Properties {
+		into[property.Name] = property.Value
+	}
+	return err
 }

@@ -1,12 +1,14 @@
-import java.io.BufferedReader;
 import java.io.ByteArrayOutputStream;
-import java.io.File;
-import java.io.InputStreamReader;
+import java.io.IOException;
 import java.io.PrintStream;
+import java.net.StandardProtocolFamily;
+import java.net.UnixDomainSocketAddress;
+import java.nio.channels.Channels;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Base64;
 import java.util.List;
 import java.util.Set;
 import org.apache.hadoop.conf.Configuration;
@@ -16,9 +18,7 @@ import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FsShell;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.hdfs.DistributedFileSystem;
-import org.apache.hadoop.hdfs.HdfsConfiguration;
 import org.apache.hadoop.hdfs.MiniDFSCluster;
-import org.apache.hadoop.hdfs.MiniDFSNNTopology;
 import org.apache.hadoop.hdfs.server.namenode.NameNode;
 import org.apache.hadoop.security.Credentials;
 import org.apache.hadoop.security.UserGroupInformation;
@@ -27,70 +27,52 @@ import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.client.api.YarnClient;
-import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
 
 /**
- * Runs HDFS, and on request a ResourceManager: Bed DIRECTORY NAMENODES DATANODES. It obeys one tab-separated command
- * per line of stdin, answers each with "ok" or "failed" and base64, and ends with its input.
+ * What tests do to a Cluster, as its superuser. Each connection to the socket `commands`, in the working directory,
+ * brings one tab-separated command. The answer is a line, "ok" or "failed", and then the output.
  */
-public class Bed {
+class Commands {
   private final Configuration conf;
   private final MiniDFSCluster cluster;
+  private final ResourceManager resourceManager;
+  private final ServerSocketChannel socket = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
   private final List<MiniDFSCluster.DataNodeProperties> stopped = new ArrayList<>();
   private int active;
   private YarnClient yarn;
 
-  public static void main(String[] args) {
-    PrintStream answers = System.out;
-    System.setOut(System.err);
-    try {
-      Bed bed = new Bed(new File(args[0]), Integer.parseInt(args[1]), Integer.parseInt(args[2]));
-      BufferedReader commands = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
-      for (String line; (line = commands.readLine()) != null; ) {
-        String[] words = line.split("\t");
-        String status = "ok ", text;
-        try {
-          text = bed.obey(words[0], Arrays.copyOfRange(words, 1, words.length));
-        } catch (Exception failure) {
-          failure.printStackTrace();
-          status = "failed ";
-          text = failure.toString();
-        }
-        answers.println(status + Base64.getEncoder().encodeToString(text.getBytes(StandardCharsets.ISO_8859_1)));
-      }
-    } catch (Throwable failure) {
-      failure.printStackTrace();
-    }
-    Runtime.getRuntime().halt(0);
+  Commands(Cluster running) throws IOException {
+    conf = running.conf;
+    cluster = running.hdfs;
+    resourceManager = running.resourceManager;
+    socket.bind(UnixDomainSocketAddress.of("commands"), 1024);
   }
 
-  private Bed(File dir, int nameNodes, int dataNodes) throws Exception {
-    // Hadoop's defaults register as these classes load, and must come before ours.
-    HdfsConfiguration.init();
-    conf = new YarnConfiguration();
-    Configuration.addDefaultResource("loopback.xml");
-    Configuration.addDefaultResource("bed.xml");
-    UserGroupInformation.setConfiguration(conf);
-    MiniDFSCluster.Builder builder = new MiniDFSCluster.Builder(conf, new File(dir, "data"))
-        .numDataNodes(dataNodes).storagesPerDatanode(1);
-    if (nameNodes == 2) {
-      builder.nnTopology(MiniDFSNNTopology.simpleHATopology());
+  void serve() {
+    while (socket.isOpen()) {
+      try (SocketChannel test = socket.accept()) {
+        String line = new String(Channels.newInputStream(test).readAllBytes(), StandardCharsets.UTF_8);
+        Channels.newOutputStream(test).write(answer(line.split("\t")).getBytes(StandardCharsets.ISO_8859_1));
+      } catch (IOException testHasGone) {
+        testHasGone.printStackTrace();
+      }
     }
-    cluster = builder.build();
-    if (nameNodes == 2) {
-      cluster.transitionToActive(0);
+  }
+
+  private String answer(String[] words) {
+    try {
+      return "ok\n" + obey(words[0], Arrays.copyOfRange(words, 1, words.length));
+    } catch (Exception failure) {
+      failure.printStackTrace();
+      return "failed\n" + failure;
     }
-    cluster.waitActive();
   }
 
   private String obey(String command, String[] args) throws Exception {
     NameNode nameNode = cluster.getNameNode(active);
     DistributedFileSystem hdfs = cluster.getFileSystem(active);
     switch (command) {
-      case "port" -> {
-        return "" + cluster.getNameNodePort(Integer.parseInt(args[0]));
-      }
       case "active-port" -> {
         return "" + cluster.getNameNodePort(active);
       }
@@ -140,13 +122,10 @@ public class Bed {
         cluster.waitActive();
       }
       case "token" -> writeToken(hdfs, args[0], args[1], args[2]);
-      case "start-resourcemanager" -> {
-        return startResourceManager();
-      }
       case "submit" -> {
         return submit(args);
       }
-      case "kill" -> yarn.killApplication(ApplicationId.fromString(args[0]));
+      case "kill" -> yarn().killApplication(ApplicationId.fromString(args[0]));
       default -> throw new IllegalArgumentException(command);
     }
     return "";
@@ -186,23 +165,21 @@ public class Bed {
     tokens.writeTokenStorageFile(new Path("file://" + file), conf);
   }
 
-  /** Returns its RPC and web addresses. With no NodeManager, an application stays ACCEPTED until it is killed. */
-  private String startResourceManager() throws Exception {
-    ResourceManager manager = new ResourceManager();
-    manager.init(new YarnConfiguration(conf));
-    manager.start();
-    yarn = YarnClient.createYarnClient();
-    yarn.init(manager.getConfig());
-    yarn.start();
-    return manager.getConfig().get(YarnConfiguration.RM_ADDRESS) + " "
-        + manager.getConfig().get(YarnConfiguration.RM_WEBAPP_ADDRESS);
+  private YarnClient yarn() {
+    if (yarn == null) {
+      yarn = YarnClient.createYarnClient();
+      yarn.init(resourceManager.getConfig());
+      yarn.start();
+    }
+    return yarn;
   }
 
+  /** With no NodeManager, the application stays ACCEPTED until it is killed. */
   private String submit(String[] tags) throws Exception {
-    ApplicationSubmissionContext application = yarn.createApplication().getApplicationSubmissionContext();
+    ApplicationSubmissionContext application = yarn().createApplication().getApplicationSubmissionContext();
     application.setApplicationTags(Set.of(tags));
     application.setResource(Resource.newInstance(1024, 1));
     application.setAMContainerSpec(ContainerLaunchContext.newInstance(null, null, List.of("true"), null, null, null));
-    return yarn.submitApplication(application).toString();
+    return yarn().submitApplication(application).toString();
   }
 }

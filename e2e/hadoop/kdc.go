@@ -1,4 +1,4 @@
-package hdfsbed
+package hadoop
 
 import (
 	"fmt"
@@ -22,8 +22,7 @@ type KDC struct {
 	// Config is its krb5.conf, and Bin holds kinit and klist.
 	Config, Bin string
 
-	dir     string
-	process *exec.Cmd
+	dir, serviceKeytab string
 }
 
 // ClosedAddress returns a port on loopback at which nothing listens, for now.
@@ -34,8 +33,10 @@ func ClosedAddress(t testing.TB) string {
 	return listener.Addr().String()
 }
 
-func startKDC(t testing.TB, dir string) *KDC {
+// StartKDC runs a KDC until the test ends.
+func StartKDC(t testing.TB) *KDC {
 	t.Helper()
+	dir := t.TempDir()
 	k := &KDC{Config: filepath.Join(dir, "krb5.conf"), Bin: filepath.Join(testbed.Tool(t, "krb5"), "bin"), dir: dir}
 	address := ClosedAddress(t)
 	check(t, os.WriteFile(k.Config, fmt.Appendf(nil, `[libdefaults]
@@ -60,15 +61,19 @@ default_principal_flags = +preauth
 }
 `, Realm, address, dir), 0o600))
 	run(t, k.command("../sbin/kdb5_util", "create", "-s", "-P", "test"))
-	k.process = k.command("../sbin/krb5kdc", "-n")
-	k.process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	check(t, k.process.Start())
+	k.serviceKeytab = k.Keytab(t, "hdfs/localhost", "HTTP/localhost")
+	server := k.command("../sbin/krb5kdc", "-n")
+	server.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	check(t, server.Start())
+	t.Cleanup(func() {
+		_ = server.Process.Kill()
+		_ = server.Wait()
+	})
 	for start := time.Now(); ; time.Sleep(20 * time.Millisecond) {
 		if conn, err := net.Dial("tcp", address); err == nil {
 			check(t, conn.Close())
 			return k
 		} else if time.Since(start) > time.Minute {
-			kill(k.process)
 			t.Fatalf("the KDC did not start: %v", err)
 		}
 	}
