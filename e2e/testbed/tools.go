@@ -5,15 +5,21 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 )
 
-// Root returns the top of the checkout.
+// startDir is read before a test can leave it. The sources' own paths are no guide, since make builds with -trimpath.
+var startDir, _ = os.Getwd()
+
+// Root returns the top of the checkout in which this program was started.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "e2e", "tools")); err == nil {
+			return dir
+		}
+	}
+	panic("run this inside a checkout of sparkship, not in " + startDir)
 }
 
 // Slow leaves a test out of `go test -short`, which installs nothing and starts no server.
