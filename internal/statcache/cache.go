@@ -63,6 +63,9 @@ func (c *Cache) Identify(ctx context.Context, files []*File, progress func(done,
 		was, ok := c.recall(f.Path)
 		f.Disguised = ok && was.Stat.Size == f.Stat.Size && was.Stat.MtimeSeconds() == f.Stat.MtimeSeconds() &&
 			(was.Disguised || was.Hash != f.Hash)
+		if ok && was.Hash == f.Hash {
+			f.notes = was.notes
+		}
 		return nil
 	})
 }
@@ -83,7 +86,7 @@ func (c *Cache) Note(ctx context.Context, f *File, key string, derive func(*io.S
 			return "", err
 		}
 	}
-	if value, ok := f.note(key); ok {
+	if value, ok := f.Note(key); ok {
 		return value, nil
 	}
 	file, err := f.Open()
@@ -95,9 +98,14 @@ func (c *Cache) Note(ctx context.Context, f *File, key string, derive func(*io.S
 	if err != nil {
 		return "", err
 	}
+	c.SetNote(f, key, value)
+	return value, nil
+}
+
+// SetNote keeps what the caller has made of the content of a file that Identify has seen.
+func (c *Cache) SetNote(f *File, key, value string) {
 	f.addNote(key, value)
 	c.dirty.Store(true)
-	return value, nil
 }
 
 // Save keeps what this scan has learnt, if anything.

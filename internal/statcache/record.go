@@ -64,7 +64,8 @@ func (f *File) allNotes(yield func(key, value string) bool) {
 	}
 }
 
-func (f *File) note(key string) (string, bool) {
+// Note returns what is noted under key about a file that Identify has seen.
+func (f *File) Note(key string) (string, bool) {
 	for name, value := range f.allNotes {
 		if name == key {
 			return value, true
@@ -74,7 +75,7 @@ func (f *File) note(key string) (string, bool) {
 }
 
 func (f *File) addNote(key, value string) {
-	if _, ok := f.note(key); !ok {
+	if _, ok := f.Note(key); !ok {
 		f.notes += string(appendString(appendString(nil, key), value))
 	}
 }
