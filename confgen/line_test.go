@@ -61,7 +61,7 @@ func TestArityInHelp(t *testing.T) {
 	}
 }
 
-func TestSpark4LayersDefaultsUnderTheJobsFile(t *testing.T) {
+func TestSpark4ReadsDefaultsUnderTheJobsFile(t *testing.T) {
 	host := testHost(map[string]string{"SPARK_CONF_DIR": testDir}, map[string]string{
 		"spark-defaults.conf": "spark.a site\nspark.b site", "job.conf": "spark.b job",
 	})
