@@ -93,8 +93,23 @@ func given(command *cli.Context, name string) []string {
 	return command.StringSlice(name)
 }
 
-// Request returns what a command's flags and argument ask for.
-func Request(command *cli.Context) (request job.Request, err error) {
+// WithJob returns the action of a command that needs only some steps of the flow. It gets the job that base and the flags ask for.
+func WithJob(caller job.Caller, base job.Request, action func(*cli.Context, job.Job) error) cli.ActionFunc {
+	return func(command *cli.Context) error {
+		request, err := Request(command, base)
+		if err != nil {
+			return err
+		}
+		j, err := job.Resolve(command.Context, caller, request)
+		if err != nil {
+			return err
+		}
+		return action(command, j)
+	}
+}
+
+// Request adds to a request what a command's flags and argument ask for.
+func Request(command *cli.Context, request job.Request) (_ job.Request, err error) {
 	request.Purpose = job.Command
 	for _, d := range settings.Definitions {
 		for _, value := range given(command, d.Name) {

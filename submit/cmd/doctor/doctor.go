@@ -56,18 +56,9 @@ func Command(caller job.Caller) *cli.Command {
 	return &cli.Command{
 		Name: "doctor", Usage: "check Spark, Hadoop's settings, Kerberos, the store and the environment",
 		Flags: flags.Cluster(own, flags.Environment, []string{"share"}),
-		Action: func(command *cli.Context) error {
-			request, err := flags.Request(command)
-			if err != nil {
-				return err
-			}
-			request.Assume = job.AssumeSiteCluster
-			j, err := job.Resolve(command.Context, caller, request)
-			if err != nil {
-				return err
-			}
+		Action: flags.WithJob(caller, job.Request{Assume: job.AssumeSiteCluster}, func(command *cli.Context, j job.Job) error {
 			return examine(command.Context, j, command.Bool("cluster")).report(command.Bool("json"))
-		},
+		}),
 	}
 }
 

@@ -65,16 +65,7 @@ func Collect(caller job.Caller) *cli.Command {
 
 // withStore gives an action the store and the cache that this host's jobs use.
 func withStore(caller job.Caller, action func(_ *cli.Context, _ job.Job, _ *hdfsupload.Store, cacheDir string) error) cli.ActionFunc {
-	return func(command *cli.Context) error {
-		request, err := flags.Request(command)
-		if err != nil {
-			return err
-		}
-		request.Assume, request.ExpectsCluster = job.AssumeSiteCluster, true
-		j, err := job.Resolve(command.Context, caller, request)
-		if err != nil {
-			return err
-		}
+	return flags.WithJob(caller, job.Request{Assume: job.AssumeSiteCluster, ExpectsCluster: true}, func(command *cli.Context, j job.Job) error {
 		store, err := publish.Open(command.Context, j)
 		if err != nil {
 			return err
@@ -82,7 +73,7 @@ func withStore(caller job.Caller, action func(_ *cli.Context, _ job.Job, _ *hdfs
 		defer publish.Close(store)
 		cacheDir, _ := j.CacheDir() // Opening the store has reported any error.
 		return action(command, j, store, cacheDir)
-	}
+	})
 }
 
 func list(command *cli.Context, _ job.Job, store *hdfsupload.Store, cacheDir string) error {

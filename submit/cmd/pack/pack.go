@@ -3,7 +3,6 @@ package pack
 
 import (
 	"compress/gzip"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -25,22 +24,13 @@ import (
 func Command(caller job.Caller) *cli.Command {
 	return &cli.Command{
 		Name: "pack", Usage: "write one self-contained tar.gz and print its digest",
-		Flags: flags.Local([]cli.Flag{&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the archive to `FILE`"}}, flags.Environment),
-		Action: func(command *cli.Context) error {
-			request, err := flags.Request(command)
-			if err != nil {
-				return err
-			}
-			j, err := job.Resolve(command.Context, caller, request)
-			if err != nil {
-				return err
-			}
-			return pack(command.Context, j, command.String("output"))
-		},
+		Flags:  flags.Local([]cli.Flag{&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the archive to `FILE`"}}, flags.Environment),
+		Action: flags.WithJob(caller, job.Request{}, pack),
 	}
 }
 
-func pack(ctx context.Context, j job.Job, output string) error {
+func pack(command *cli.Context, j job.Job) error {
+	ctx, output := command.Context, command.String("output")
 	// Renaming onto a device such as /dev/stdout would replace it.
 	if info, err := os.Lstat(output); output == "" || output == "-" || err == nil && !info.Mode().IsRegular() {
 		return hint.Errorf("add `-o env.tar.gz`", "`pack` needs the name of a regular file to write")

@@ -30,11 +30,10 @@ func Command(caller job.Caller) *cli.Command {
 }
 
 func upload(caller job.Caller, command *cli.Context) error {
-	request, err := flags.Request(command)
+	request, err := flags.Request(command, job.Request{Assume: assumeRemoteDriver, ExpectsCluster: true, NoFallback: true})
 	if err != nil {
 		return err
 	}
-	request.Assume, request.ExpectsCluster, request.NoFallback = assumeRemoteDriver, true, true
 	var show func(*confgen.Invocation, launch.Command) error
 	switch format := command.String("format"); strings.ToLower(format) {
 	case "properties":
