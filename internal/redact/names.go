@@ -1,46 +1,54 @@
+// Package redact knows what counts as a secret, and keeps it out of what we print and store.
 package redact
 
 import (
 	"path"
-	"slices"
+	"regexp"
 	"strings"
+	"sync"
 )
 
-// IsSecretVariable reports whether a variable looks like a credential.
+const masked = "****"
+
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+var (
+	// `tokenizer` and `max_tokens` are no secrets.
+	secretName = lazily(`(?i)secret|passw|passphrase|pwd|credential|authorization|token([^is]|$)|` +
+		`(access|api|account|private)[._-]?key|[._-]key\b|[._-]pass(\b|_)`)
+	assignment = lazily(`([\w.-]+)(?:=|['"]\s*:\s*|:\s+)`)
+	option     = lazily(`^-[\w.-]+$`)
+)
+
+// IsSecretName reports whether a variable, a property or an option is named as if it held a credential.
+func IsSecretName(name string) bool { return secretName().MatchString(name) }
+
+// IsSecretVariable reports whether a variable looks like a credential, rather than like the path of a file of them.
 func IsSecretVariable(name, value string) bool {
-	if StripURLs(value) != value {
-		return true
-	}
-	words := strings.Split(strings.ToUpper(name), "_")
-	return words[len(words)-1] == "KEY" || slices.ContainsFunc(words, func(word string) bool {
-		return slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY"}, func(secret string) bool {
-			return strings.HasSuffix(word, secret)
-		}) || word == "PASS" || word == "PWD"
-	})
+	return StripURLs(value) != value || IsSecretName("_"+name) && (!path.IsAbs(value) || !strings.Contains(name, "CREDENTIAL"))
 }
 
-// IsSecretFile knows the names under which version control, installers and shells keep credentials.
-// own adds those that a library may use for its test data, but a person uses for the real thing.
-func IsSecretFile(base string, own bool) bool {
-	switch base {
-	case ".git", ".hg", ".svn", ".git-credentials", ".gitconfig",
-		".env", ".envrc", ".netrc", "_netrc", ".pgpass", ".ssh", ".aws", ".gnupg", ".kube", ".docker", ".npmrc",
-		".pypirc", "pip.conf", "pip.ini", ".pip", "uv.toml", "poetry.toml", ".pydistutils.cfg", "distutils.cfg",
-		".condarc", "condarc", "condarc.d", ".mambarc", "mambarc", "conda-meta", "direct_url.json":
-		return true
-	case "auth.toml", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".flaskenv", ".secrets",
-		".databrickscfg", ".s3cfg", ".boto", ".my.cnf", ".dockercfg":
-		return own
+// Word hides credentials in URLs, and all that follows a secret-looking name in an assignment, JSON or a header.
+func Word(word string) string {
+	word = URLs(word)
+	for _, at := range assignment().FindAllStringSubmatchIndex(word, -1) {
+		if at[1] < len(word) && IsSecretName(word[at[2]:at[3]]) {
+			return word[:at[1]] + masked
+		}
 	}
-	return strings.HasPrefix(base, ".env.") || own && (strings.HasPrefix(base, ".env-") || strings.HasPrefix(base, ".env_") ||
-		strings.HasSuffix(base, ".env") || strings.HasSuffix(base, ".keytab") || base == ".env~")
+	return word
 }
 
-// IsNamedLikeSecret goes by whole words, so that `tokenizer.json` and `tokens.txt` are data.
-func IsNamedLikeSecret(base string) bool {
-	words := strings.FieldsFunc(strings.ToLower(base), func(r rune) bool { return strings.ContainsRune("._- ", r) })
-	isKeyStore := slices.Contains([]string{".key", ".jks", ".jceks"}, path.Ext(strings.ToLower(base)))
-	return isKeyStore || !slices.Contains([]string{".py", ".pyc", ".so"}, path.Ext(base)) && slices.ContainsFunc(words, func(word string) bool {
-		return slices.Contains(strings.Fields("secret secrets credential credentials creds password passwords token keystore jaas"), word)
-	})
+// Words masks each word of a command, and the value after a secret-looking option.
+func Words(words []string) []string {
+	result := make([]string, len(words))
+	for i, word := range words {
+		result[i] = Word(word)
+		if i > 0 && option().MatchString(words[i-1]) && IsSecretName(words[i-1]) && !strings.HasPrefix(word, "--") {
+			result[i] = masked
+		}
+	}
+	return result
 }

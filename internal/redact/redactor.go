@@ -2,28 +2,17 @@ package redact
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
-const (
-	// A shorter value is more likely a version than a secret, and hiding it everywhere would garble the text.
-	shortestSecret = 6
-)
+// A shorter value is more likely a version than a secret, and hiding it everywhere would garble the text.
+const shortestSecret = 6
 
-// The places in a URL that hold credentials. Each pattern's second group is the secret.
-var credentialPatterns = sync.OnceValue(func() []*regexp.Regexp {
-	return []*regexp.Regexp{
-		regexp.MustCompile(`(://)([^/\s]+)(@)`),
-		regexp.MustCompile(`(^|[\s=])([^/\s:=@]+:[^/\s]+)(@[\w.-]+)`), // a proxy without a scheme
-		regexp.MustCompile(`(://[^/\s]+/t/)([^/\s]+)()`),              // conda's tokens
-		regexp.MustCompile("(://[^\\s?]+\\?)([^\\s#'\"`)]+)()"),
-	}
-})
+// pip takes a proxy without a scheme.
+var bareProxy place = lazily(`(^|[\s=])()([^/\s:=@]+:[^/\s]+)(@[\w.-]+)`)
 
-// Redactor hides credentials. Its zero value hides those that stand in URLs.
+// Redactor hides credentials in a program's output. Its zero value hides all that could be one in a URL.
 type Redactor struct{ secrets []string }
 
 // Hide has value hidden wherever it appears.
@@ -37,14 +26,14 @@ func (r *Redactor) Hide(value string) {
 // Learn finds the passwords in texts' URLs, so that they are hidden even when a program prints them alone.
 func (r *Redactor) Learn(texts ...string) {
 	for _, text := range texts {
-		for _, pattern := range credentialPatterns()[:3] {
-			for _, match := range pattern.FindAllStringSubmatch(text, -1) {
-				secret := match[2][strings.Index(match[2], ":")+1:]
+		for _, p := range []place{inWords.user, bareProxy, inWords.condaToken} {
+			p.replace(text, func(f find) string {
+				secret := f.secret[strings.Index(f.secret, ":")+1:]
+				decoded, _ := url.PathUnescape(secret)
 				r.Hide(secret)
-				if decoded, err := url.PathUnescape(secret); err == nil {
-					r.Hide(decoded)
-				}
-			}
+				r.Hide(decoded)
+				return ""
+			})
 		}
 	}
 }
@@ -54,11 +43,11 @@ func (r *Redactor) Redact(text string) string {
 	for _, secret := range r.secrets {
 		text = strings.ReplaceAll(text, secret, masked)
 	}
-	if !strings.Contains(text, "://") && !strings.Contains(text, "@") {
-		return text
-	}
-	for _, pattern := range credentialPatterns() {
-		text = pattern.ReplaceAllString(text, "${1}"+masked+"${3}")
+	for _, p := range []place{inWords.user, bareProxy, inWords.condaToken, inWords.query} {
+		text = p.replace(text, func(f find) string {
+			quotes := f.secret[len(strings.TrimRight(f.secret, "'\"`)")):]
+			return f.with(masked + quotes)
+		})
 	}
 	return text
 }

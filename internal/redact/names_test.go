@@ -25,3 +25,28 @@ func TestMaskWords(t *testing.T) {
 		}
 	}
 }
+
+func TestSecretVariables(t *testing.T) {
+	for pair, want := range map[string]bool{
+		"HF_TOKEN=a": true, "PGPASSWORD=a": true, "KEY=a": true, "DB_PASS_2=a": true, "AWS_SECRET_ACCESS_KEY=/a": true, "DB=pg://me:pw@host": true,
+		"TOKENIZERS_PARALLELISM=false": false, "MAX_TOKENS=5": false, "KEY_COLUMN=id": false, "GOOGLE_APPLICATION_CREDENTIALS=/etc/a.json": false,
+	} {
+		if name, value, _ := strings.Cut(pair, "="); IsSecretVariable(name, value) != want {
+			t.Errorf("%s: want %v", pair, want)
+		}
+	}
+}
+
+func TestStripURLs(t *testing.T) {
+	for text, want := range map[string]string{
+		"a @ git+ssh://git@host/a.git@v1":                    "a @ git+ssh://host/a.git@v1",
+		"https://me:pw@host/t/tk-12345678/channel":           "https://host/channel",
+		`"https://host/a.whl?b=1&X-Signature=2#sha256=3"`:    `"https://host/a.whl#sha256=3"`,
+		`<a href="https://host">me@host</a>`:                 `<a href="https://host">me@host</a>`,
+		"https://forum/t/help/1 https://host/a.svg?branch=b": "https://forum/t/help/1 https://host/a.svg?branch=b",
+	} {
+		if got := StripURLs(text); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
