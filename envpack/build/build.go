@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"sync"
 
 	"sparkship/envpack/build/cache"
@@ -15,7 +14,8 @@ import (
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/find"
 	"sparkship/envpack/host"
-	"sparkship/internal/environ"
+	"sparkship/internal/disk"
+	"sparkship/internal/hint"
 	"sparkship/internal/redact"
 )
 
@@ -73,11 +73,10 @@ type builder struct {
 // Ensure returns the requested environment, and builds it unless an earlier build has the same inputs.
 // The build is leased until this process, and any program that replaces it, ends.
 func Ensure(ctx context.Context, request Request) (Result, error) {
-	builds, err := cache.Open(request.Host.CacheDir)
-	if err != nil {
-		return Result{}, err
+	if request.Path != "" {
+		request.Path = disk.Absolute(request.Host.Dir, request.Path)
 	}
-	b := builder{request, builds}
+	b := builder{request, cache.Open(request.Host)}
 	// Wrong arguments are reported before minutes are spent on what lies under them.
 	arguments, err := b.readPipArguments()
 	if err != nil {
@@ -108,11 +107,7 @@ func Ensure(ctx context.Context, request Request) (Result, error) {
 }
 
 func (b builder) fromSource(ctx context.Context) (Result, error) {
-	path, err := filepath.Abs(b.Path)
-	if err != nil {
-		return Result{}, err
-	}
-	r, err := b.recipeFor(ctx, path)
+	r, err := b.recipeFor(ctx, b.Path)
 	if err != nil {
 		return Result{}, err
 	}
@@ -127,7 +122,7 @@ func (b builder) ensure(ctx context.Context, r recipe) (Result, error) {
 		}
 	})
 	// The index and the proxy are left out: a build is reused where they are not set, as under cron.
-	settings := pipspec.LoadConfig(b.environ(), "").Resolving()
+	settings := pipspec.LoadConfig(b.Host.Environ, b.Host.Dir, "").Resolving()
 	build, err := b.cache.Ensure(ctx, cache.Recipe{
 		Key: append(r.key, settings...), Source: what, Refresh: b.Refresh,
 		Make: func(ctx context.Context, site *cache.Site) error {
@@ -146,11 +141,9 @@ func (b builder) ensure(ctx context.Context, r recipe) (Result, error) {
 		return Result{}, fmt.Errorf("cannot build `%s`: %w", what, err)
 	}
 	if build.Unsettled != "" {
-		b.Host.Log.Warn().Msgf("`%s` keeps changing while it is installed, so this build cannot be reused; "+
-			"keep logs and other output elsewhere, or install it as editable", build.Unsettled)
+		b.Host.Warning(hint.Errorf("keep logs and other output elsewhere, or install it as editable",
+			"`%s` keeps changing while it is installed, so this build cannot be reused", build.Unsettled))
 	}
 	env, err := find.Open(build.Dir)
 	return Result{Env: env, Built: build.Made}, err
 }
-
-func (b builder) environ() environ.Vars { return b.Host.Environ }

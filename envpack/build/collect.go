@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"sparkship/envpack/build/cache"
+	"sparkship/envpack/host"
 )
 
 // Entry describes a built environment or an unpacked archive in the cache.
@@ -11,19 +12,11 @@ type Entry = cache.Entry
 
 // List describes the builds in cacheDir, the most recently used first.
 func List(cacheDir string) ([]Entry, error) {
-	builds, err := cache.Open(cacheDir)
-	if err != nil {
-		return nil, err
-	}
-	return builds.List()
+	return cache.Open(host.Host{CacheDir: cacheDir}).List()
 }
 
 // Collect removes the builds that were abandoned or have gone unused for olderThan, and returns them.
 // A build that a submit or a running driver holds stays, and so does anything that sparkship did not make.
 func Collect(cacheDir string, olderThan time.Duration, dryRun bool) ([]Entry, error) {
-	builds, err := cache.Open(cacheDir)
-	if err != nil {
-		return nil, err
-	}
-	return builds.Collect(time.Now().Add(-olderThan), dryRun)
+	return cache.Open(host.Host{CacheDir: cacheDir}).Collect(time.Now().Add(-olderThan), dryRun)
 }

@@ -19,6 +19,7 @@ import (
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/python"
 	"sparkship/envpack/build/tool"
+	"sparkship/envpack/fault"
 	"sparkship/internal/disk"
 	"sparkship/internal/hint"
 	"sparkship/internal/redact"
@@ -45,14 +46,12 @@ func (b builder) fromCondaFile(path string) (recipe, error) {
 	var localChannels []string
 	for i, channel := range spec.Channels {
 		channel = os.Expand(channel, func(name string) string {
-			value := b.environ().Get(name)
+			value := b.Host.Environ.Get(name)
 			reader.Expanded = append(reader.Expanded, value)
 			return cmp.Or(value, "${"+name+"}")
 		})
 		if local, _ := pipspec.LocalPath(channel); strings.HasPrefix(local, "/") || strings.HasPrefix(local, ".") {
-			if !filepath.IsAbs(local) {
-				local = filepath.Join(dir, local)
-			}
+			local = disk.Absolute(dir, local)
 			channel, localChannels = pipspec.FileURL(local), append(localChannels, local)
 		}
 		spec.Channels[i] = channel
@@ -80,7 +79,7 @@ func (b builder) fromCondaFile(path string) (recipe, error) {
 			if err := b.createCondaEnv(ctx, job, "environment.yml", string(text), "env", "create"); err != nil || len(pipLines) == 0 {
 				return err
 			}
-			return errors.Join(job.Pip(ctx, reader.Spec, dir), job.RemoveSparkStandIn())
+			return errors.Join(job.Pip(ctx, reader.Spec, dir), job.RemoveStandIn())
 		},
 	}, nil
 }
@@ -154,7 +153,7 @@ func (b builder) createCondaEnv(ctx context.Context, job *install.Job, name, tex
 	if err := job.Run(ctx, tool.Command{Args: args, Dir: job.Scratch, Environ: environ}); err != nil {
 		return err
 	}
-	if !exists(job.Python()) {
+	if !disk.Exists(job.Python()) {
 		return hint.Errorf("add `python` to its dependencies", "the environment has no Python")
 	}
 	return job.Adopt(ctx)
@@ -170,6 +169,5 @@ func (b builder) findConda(job *install.Job) (string, error) {
 			return conda, nil
 		}
 	}
-	return "", hint.Errorf("install one (Miniforge has conda and mamba), and put it on PATH or name it with `--ship-conda`",
-		"found no micromamba, mamba or conda on PATH")
+	return "", fault.New(fault.NoConda, "found no micromamba, mamba or conda on PATH")
 }

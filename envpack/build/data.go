@@ -6,34 +6,28 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"sparkship/envpack/build/cache"
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/unpack"
+	"sparkship/envpack/fault"
 	"sparkship/envpack/host"
-	"sparkship/internal/hint"
+	"sparkship/internal/disk"
 	"sparkship/internal/statcache"
 )
 
 // Data returns the directory that holds a job's data: path itself, or an archive's content, unpacked into
-// the cache as Spark would lay it out and leased across exec.
-func Data(ctx context.Context, path string, options host.Host) (dir string, err error) {
-	if path, err = filepath.Abs(path); err != nil {
-		return "", err
-	}
+// the cache with its top folder, and leased across exec.
+func Data(ctx context.Context, path string, h host.Host) (dir string, err error) {
+	path = disk.Absolute(h.Dir, path)
 	info, err := os.Stat(path)
 	if err != nil {
-		return "", hint.Errorf("give `--ship-data` a directory or an archive on this host",
-			"cannot read the data `%s`: %w", path, errors.Unwrap(err))
+		return "", fault.New(fault.DataMissing, "cannot read the data `%s`: %w", path, errors.Unwrap(err))
 	}
 	if info.IsDir() {
 		return path, nil
 	}
-	builds, err := cache.Open(options.CacheDir)
-	if err != nil {
-		return "", err
-	}
+	builds := cache.Open(h)
 	digest, err := builds.Inputs.Digest(ctx, inputs.File, path)
 	if err != nil {
 		return "", fmt.Errorf("cannot read the data: %w", err)
@@ -48,8 +42,7 @@ func Data(ctx context.Context, path string, options host.Host) (dir string, err 
 		},
 	})
 	if errors.Is(err, unpack.ErrNotArchive) {
-		return "", hint.Errorf("ship a single file with Spark's `--files`, or put it in a directory",
-			"the data `%s` is neither a directory nor a zip or tar archive", path)
+		return "", fault.New(fault.DataNotArchive, "the data `%s` is neither a directory nor a zip or tar archive", path)
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot unpack `%s`: %w", path, err)

@@ -17,6 +17,7 @@ import (
 
 	"sparkship/envpack/build"
 	"sparkship/envpack/build/unpack"
+	"sparkship/envpack/fault"
 	"sparkship/envpack/host"
 )
 
@@ -168,7 +169,7 @@ func TestDamagedOrOversizedData(t *testing.T) {
 	}
 	u.write("model.bin", "weights")
 	_, err := u.data("model.bin")
-	wantError(t, err, "neither a directory nor", "--files")
+	wantError(t, err, "neither a directory nor", string(fault.DataNotArchive))
 	_, err = u.data("missing")
-	wantError(t, err, "no such file", "--ship-data")
+	wantError(t, err, "no such file", string(fault.DataMissing))
 }

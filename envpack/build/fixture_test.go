@@ -19,9 +19,11 @@ import (
 
 	"sparkship/e2e/testbed"
 	"sparkship/envpack/build"
+	"sparkship/envpack/fault"
 	"sparkship/envpack/find"
 	"sparkship/internal/disk"
 	"sparkship/internal/environ"
+	"sparkship/internal/hint"
 )
 
 // user is someone with a home, a working directory, a PATH of known programs and a folder of wheels as their only index.
@@ -30,6 +32,7 @@ type user struct {
 	dir, bin, wheels, cache string
 	environ                 environ.Vars
 	output                  bytes.Buffer
+	warnings                []error
 }
 
 // bareUser has no programs at all.
@@ -176,7 +179,9 @@ func quoted(items []string) (list string) {
 }
 
 func (u *user) ensure(request build.Request) (build.Result, error) {
-	request.Host.CacheDir, request.Host.Environ, request.Output = u.cache, u.environ, &u.output
+	request.Host.Dir, request.Host.CacheDir, request.Host.Environ, request.Output = u.dir, u.cache, u.environ, &u.output
+	request.Host.Framework.Packages = []string{"pyspark"}
+	request.Host.Warn = func(warning error) { u.warnings = append(u.warnings, warning) }
 	return build.Ensure(u.Context(), request)
 }
 
@@ -207,7 +212,7 @@ func (u *user) reuses(request build.Request, want find.Env) {
 	}
 }
 
-// fails requires an error whose text and hint hold all of words, and returns both.
+// fails requires an error whose text and hint, or kind of fault, hold all of words, and returns both.
 func (u *user) fails(request build.Request, words ...string) string {
 	u.Helper()
 	_, err := u.ensure(request)
@@ -220,9 +225,8 @@ func wantError(t *testing.T, err error, words ...string) string {
 		t.Fatalf("no error; want one with %q", words)
 	}
 	text := err.Error()
-	var hinted interface{ Hint() string }
-	if errors.As(err, &hinted) {
-		text += "\nhint: " + hinted.Hint()
+	if fix := hint.Of(err) + string(fault.KindOf(err)); fix != "" {
+		text += "\nhint: " + fix
 	}
 	for _, word := range words {
 		if !strings.Contains(text, word) {

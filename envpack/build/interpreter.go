@@ -8,6 +8,8 @@ import (
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/python"
+	"sparkship/envpack/internal/marks"
+	"sparkship/internal/disk"
 )
 
 // choice is how a build's interpreter is chosen. The key holds the request and not its answer, which takes
@@ -24,9 +26,9 @@ func (b builder) chooseIn(dir string) choice {
 	if b.Python == "" {
 		return choice{dir: dir, wish: pinnedVersion(dir)}
 	}
-	wish := python.Need{Specifier: strings.TrimSpace(b.Python), From: "`--ship-python`"}
+	wish := python.Need{Specifier: strings.TrimSpace(b.Python), From: "the requested Python"}
 	if strings.Contains(b.Python, "/") {
-		wish.Specifier, _ = filepath.Abs(b.Python)
+		wish.Specifier = disk.Absolute(b.Host.Dir, b.Python)
 	}
 	return choice{dir: dir, wish: wish}
 }
@@ -41,7 +43,7 @@ func pinnedVersion(dir string) python.Need {
 				return python.Need{Specifier: words[0], From: "`" + path + "`"}
 			}
 		}
-		if exists(filepath.Join(dir, ".git")) {
+		if marks.IsRepository(dir) {
 			break
 		}
 	}

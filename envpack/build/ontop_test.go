@@ -1,18 +1,17 @@
 package build_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/rs/zerolog"
 
 	"sparkship/envpack/build"
+	"sparkship/envpack/fault"
 	"sparkship/envpack/find"
-	"sparkship/envpack/host"
 	"sparkship/internal/disk"
 )
 
@@ -41,11 +40,8 @@ func TestPipOnTopOfAVenv(t *testing.T) {
 		if got := u.run("", filepath.Join(env.Prefix, "bin", "alpha-where")); got != env.Prefix {
 			u.Errorf("a script of the base runs in %s", got)
 		}
-		var log strings.Builder
-		u.has(u.builds(build.Request{Source: build.Source{Env: &base, Pip: []string{"-U", "alpha"}, Python: "3.9"}, Host: host.Host{Log: zerolog.New(&log)}}), "alpha=2", "beta=1")
-		if !strings.Contains(log.String(), "`--ship-python` is not used") {
-			u.Errorf("the log has: %s", &log)
-		}
+		u.has(u.builds(build.Request{Source: build.Source{Env: &base, Pip: []string{"-U", "alpha"}, Python: "3.9"}}), "alpha=2", "beta=1")
+		wantError(u.T, errors.Join(u.warnings...), "on top of", string(fault.PythonUnused))
 		if diff := cmp.Diff(before, state(u.T, base.Prefix)); diff != "" {
 			u.Errorf("the base changed:\n%s", diff)
 		}

@@ -13,6 +13,7 @@ import (
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/tool"
 	"sparkship/envpack/build/unpack"
+	"sparkship/envpack/fault"
 	"sparkship/internal/disk"
 	"sparkship/internal/hint"
 )
@@ -31,7 +32,7 @@ func (b builder) fromArchive(ctx context.Context, path string) (recipe, error) {
 		// A packed venv links to its base interpreter.
 		err := unpack.Extract(ctx, path, unpacked, unpack.Options{Limits: unpack.DefaultLimits, AbsoluteLinks: true})
 		if errors.Is(err, unpack.ErrNotArchive) {
-			return hint.Errorf(sourceHint, "it is %w, nor any other source that sparkship knows", err)
+			return fault.New(fault.NotASource, "it is %w, nor any other source that sparkship knows", err)
 		}
 		if err != nil {
 			return err
@@ -77,8 +78,7 @@ func environmentIn(top string) (string, error) {
 		}
 		level = next
 	}
-	return "", hint.Errorf("ship an archive of modules with Spark's `--py-files`, and one of data with `--ship-data`",
-		"it holds no Python environment: there is no `bin/python`")
+	return "", fault.New(fault.NoEnvironmentInside, "it holds no Python environment: there is no `bin/python`")
 }
 
 // settle makes an unpacked environment run where it now lies.
@@ -88,12 +88,11 @@ func settle(ctx context.Context, job *install.Job) error {
 	}
 	if err := job.Adopt(ctx); err != nil {
 		if base := missingBase(job.Dir); base != "" {
-			return hint.Errorf("install that Python on this host, or pack the environment with `sparkship pack`, which includes the interpreter",
-				"it is a venv without its base interpreter, and `%s` does not exist here", base)
+			return fault.New(fault.VenvWithoutBase, "it is a venv without its base interpreter, and `%s` does not exist here", base)
 		}
 		return err
 	}
-	if script := filepath.Join(job.Dir, "bin", "conda-unpack"); exists(script) {
+	if script := filepath.Join(job.Dir, "bin", "conda-unpack"); disk.Exists(script) {
 		progress := filepath.Join(job.Dir, "bin", "conda_unpack_progress.py") // which it imports
 		command := tool.Command{Name: "conda-unpack", Args: []string{job.Python(), "-E", "-s", "-B", script}, Environ: job.Environ}
 		if err := errors.Join(job.Runner.Run(ctx, command), os.Remove(script), os.RemoveAll(progress)); err != nil {
@@ -115,7 +114,7 @@ func missingBase(prefix string) string {
 			bases = append(bases, strings.TrimSpace(value))
 		}
 	}
-	if i := slices.IndexFunc(bases, func(path string) bool { return filepath.IsAbs(path) && !exists(path) }); i >= 0 {
+	if i := slices.IndexFunc(bases, func(path string) bool { return filepath.IsAbs(path) && !disk.Exists(path) }); i >= 0 {
 		return bases[i]
 	}
 	return ""

@@ -19,6 +19,7 @@ import (
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/python"
 	"sparkship/envpack/build/tool"
+	"sparkship/internal/disk"
 	"sparkship/internal/hint"
 )
 
@@ -143,7 +144,7 @@ func installPex(ctx context.Context, job *install.Job, path string) error {
 	for _, entry := range entries {
 		name := filepath.Base(entry)
 		if !strings.HasPrefix(entry, root+"/") && !strings.HasPrefix(entry+"/", path+"/") || slices.Contains(pexOwn, name) ||
-			strings.HasPrefix(name, "pyspark-") || strings.Contains(entry, "/bootstraps/") {
+			strings.HasPrefix(name, job.Supplied()+"-") || strings.Contains(entry, "/bootstraps/") {
 			continue
 		}
 		if err := copyPexEntry(ctx, job, entry); err != nil {
@@ -164,7 +165,7 @@ func copyPexEntry(ctx context.Context, job *install.Job, entry string) error {
 	switch {
 	case filepath.Base(entry) == "site-packages":
 		beside, into = filepath.Join(entry, "..", "..", "..", "bin"), filepath.Join(job.Dir, "bin")
-	case strings.HasSuffix(entry, ".whl") && !exists(filepath.Join(entry, ".layout.json")):
+	case strings.HasSuffix(entry, ".whl") && !disk.Exists(filepath.Join(entry, ".layout.json")):
 		beside, into, skipped = filepath.Join(entry, "bin"), filepath.Join(job.Dir, "bin"), append(slices.Clone(pexOwn), "bin")
 	}
 	return errors.Join(install.CopyTree(ctx, beside, into, nil),

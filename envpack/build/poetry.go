@@ -10,7 +10,8 @@ import (
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/pyproject"
 	"sparkship/envpack/build/tool"
-	"sparkship/internal/hint"
+	"sparkship/envpack/fault"
+	"sparkship/internal/disk"
 )
 
 func (b builder) installWithPoetry(ctx context.Context, job *install.Job, project pyproject.Project) error {
@@ -32,14 +33,14 @@ func (b builder) installWithPoetry(ctx context.Context, job *install.Job, projec
 	}
 
 	var lock pyproject.Table
-	if exists(lockPath) {
+	if disk.Exists(lockPath) {
 		lock, err = readLock(ctx, job, lockPath)
 	} else if dir, err = shadowProject(ctx, job, project); err == nil {
 		if err = run("lock"); err == nil {
 			lock, err = pyproject.ReadTable(filepath.Join(dir, "poetry.lock"))
 		}
 	}
-	if err := cmp.Or(err, job.StandInForSpark(lockedSpark(lock.Tables("package")))); err != nil {
+	if err := cmp.Or(err, job.StandIn(lockedVersion(job.Supplied(), lock.Tables("package")))); err != nil {
 		return err
 	}
 	args := []string{"--only", "main"}
@@ -60,8 +61,7 @@ func (b builder) findPoetry(job *install.Job, project pyproject.Project) (string
 	if poetry, ok := job.Environ.Program("poetry"); ok {
 		return poetry, nil
 	}
-	return "", hint.Errorf("install it (`pipx install poetry`), and put it on PATH or name it with `--ship-poetry`",
-		"`%s` needs Poetry, which is not on PATH", project.Dir)
+	return "", fault.About(fault.InstallerMissing, "poetry", "`%s` needs Poetry, which is not on PATH", project.Dir)
 }
 
 // shadowProject declares the same dependencies in a directory of ours, so that Poetry writes its lock there.

@@ -12,6 +12,7 @@ import (
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/pyproject"
 	"sparkship/envpack/build/python"
+	"sparkship/internal/disk"
 	"sparkship/internal/hint"
 )
 
@@ -20,10 +21,7 @@ func (b builder) fromProject(path string, given kind) (recipe, error) {
 	if name := strings.ToLower(filepath.Base(path)); name != filepath.Base(path) {
 		return recipe{}, hint.Errorf("rename it to `"+name+"`", "installers do not read `%s`, because its name has capitals", path)
 	}
-	dir := filepath.Dir(path)
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = resolved // as installers record it; a `current` link that moves names another project
-	}
+	dir := disk.Resolved(filepath.Dir(path)) // as installers record it; a `current` link that moves names another project
 	project, err := pyproject.Load(dir)
 	if err != nil {
 		return recipe{}, err
@@ -96,7 +94,7 @@ func (b builder) fromUnlockedProject(project pyproject.Project) (recipe, error) 
 	}
 	r := b.projectRecipe("unlocked", project, func(ctx context.Context, job *install.Job, project pyproject.Project) error {
 		if project.Holds("pdm.lock") || project.Holds("Pipfile.lock") {
-			b.Host.Log.Warn().Msgf("the lock in `%s` is not used: export it as `pylock.toml` to build exactly those versions", project.Dir)
+			b.Host.Warning(hint.Errorf("export it as `pylock.toml` to build exactly those versions", "the lock in `%s` is not used", project.Dir))
 		}
 		if project.UsesUV() || project.Has("tool", "uv", "workspace") || project.Workspace().Dir != project.Dir {
 			if err := job.NeedUV(project.File(pyproject.FileName)); err != nil {
@@ -110,10 +108,10 @@ func (b builder) fromUnlockedProject(project pyproject.Project) (recipe, error) 
 		if project.IsPackage() {
 			spec.Requirements = append([]pipspec.Requirement{{Path: project.Dir, Editable: true}}, spec.Requirements...)
 		}
-		// A package's dependencies are named too, so that a pinned pyspark is seen.
+		// A package's dependencies are named too, so that a pin of the supplied one is seen.
 		declared := b.readerIn(project.Dir)
 		for _, dependency := range project.Strings("project", "dependencies") {
-			if !project.IsPackage() || pipspec.Parse(dependency).Name == "pyspark" {
+			if !project.IsPackage() || pipspec.Parse(dependency).Name == job.Supplied() {
 				if err := declared.Lines([]string{dependency}, project.File(pyproject.FileName)); err != nil {
 					return err
 				}
@@ -136,10 +134,10 @@ func readLock(ctx context.Context, job *install.Job, path string) (pyproject.Tab
 	return lock, nil
 }
 
-// lockedSpark returns the version of pyspark among a lock's packages, or "".
-func lockedSpark(packages []pyproject.Table) string {
+// lockedVersion returns the version of one of a lock's packages, or "".
+func lockedVersion(name string, packages []pyproject.Table) string {
 	for _, locked := range packages {
-		if locked.String("name") == "pyspark" {
+		if locked.String("name") == name {
 			return locked.String("version")
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"sparkship/envpack"
 	"sparkship/envpack/build"
+	"sparkship/envpack/fault"
 	"sparkship/envpack/find"
 	"sparkship/envpack/host"
 	"sparkship/internal/digest"
@@ -45,7 +46,7 @@ func TestPlainProjectStaysLive(t *testing.T) {
 		u.has(env, "app=22", "app.added=1", "alpha=1", "beta=")
 
 		u.write("pyproject.toml", strings.Replace(project("app"), ">=3.8", ">=3.99", 1))
-		u.fails(source(u.dir), "`>=3.99`", "--ship-python")
+		u.fails(source(u.dir), "`>=3.99`", string(fault.NoFittingPython))
 	})
 }
 
@@ -132,7 +133,7 @@ func TestUVWorkspaceAndItsLock(t *testing.T) {
 	u.write("ws/member/pyproject.toml", project("member", "tester"))
 	u.fails(request, "uv.lock` is out of date", "run `uv lock`")
 	must(t, os.Remove(u.bin+"/uv"))
-	u.fails(request, "needs uv", "--ship-uv")
+	u.fails(request, "needs uv", string(fault.InstallerMissing))
 }
 
 func TestPylock(t *testing.T) {
@@ -213,7 +214,7 @@ lib = {path = "../lib", develop = true}
 	u.write("app/pyproject.toml", declaration+"beta = \"*\"\n")
 	u.fails(request, "poetry.lock` is out of date", "run `poetry lock`")
 	must(t, os.Remove(u.bin+"/poetry"))
-	u.fails(request, "needs Poetry", "pipx install poetry", "--ship-poetry")
+	u.fails(request, "needs Poetry", string(fault.InstallerMissing))
 }
 
 func TestInlineMetadata(t *testing.T) {

@@ -54,8 +54,8 @@ func installPylock(ctx context.Context, job *install.Job, path string, lock pypr
 	}
 	dir := filepath.Dir(path)
 	makePathsAbsolute(lock, pyproject.Project{Dir: dir})
-	spark := lockedSpark(lock.Tables("packages"))
-	packages := slices.DeleteFunc(lock.Tables("packages"), func(locked pyproject.Table) bool { return locked.String("name") == "pyspark" })
+	supplied := lockedVersion(job.Supplied(), lock.Tables("packages"))
+	packages := slices.DeleteFunc(lock.Tables("packages"), func(locked pyproject.Table) bool { return locked.String("name") == job.Supplied() })
 	var err error
 	for _, locked := range packages {
 		locked.Walk(func(source pyproject.Table) {
@@ -76,7 +76,7 @@ func installPylock(ctx context.Context, job *install.Job, path string, lock pypr
 	} else {
 		err = installPylockWithPip(ctx, job, packages, lock.Strings("default-groups"))
 	}
-	return cmp.Or(err, job.StandInForSpark(spark))
+	return cmp.Or(err, job.StandIn(supplied))
 }
 
 func installPylockWithUV(ctx context.Context, job *install.Job, dir string, lock pyproject.Table) error {

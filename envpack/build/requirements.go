@@ -3,7 +3,6 @@ package build
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,17 +11,14 @@ import (
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/pyproject"
+	"sparkship/envpack/fault"
 	"sparkship/envpack/find"
-	"sparkship/internal/hint"
+	"sparkship/internal/disk"
 )
 
 // readerIn reads a source in dir. Its relative paths are tried there first, since cron has another working directory.
 func (b builder) readerIn(dir string) *pipspec.Reader {
-	reader := &pipspec.Reader{Environ: b.environ(), Dirs: []string{dir}}
-	if working, err := os.Getwd(); err == nil && working != dir {
-		reader.Dirs = append(reader.Dirs, working)
-	}
-	return reader
+	return &pipspec.Reader{Environ: b.Host.Environ, Dirs: []string{dir, b.Host.Dir}}
 }
 
 func (b builder) fromRequirements(path string) (recipe, error) {
@@ -40,7 +36,7 @@ func (b builder) fromRequirements(path string) (recipe, error) {
 		key:  append([]string{"requirements", interpreter.key(), uvSettings(dir)}, reader.Key()...),
 		make: func(ctx context.Context, job *install.Job) error {
 			if len(reader.Requirements) == 0 && !reader.Has("requirement") {
-				b.Host.Log.Warn().Msgf("`%s` names no package, so the environment is a bare Python", path)
+				b.Host.Warning(fmt.Errorf("`%s` names no package, so the environment is a bare Python", path))
 			}
 			if err := interpreter.createVenv(ctx, job); err != nil {
 				return err
@@ -61,15 +57,11 @@ func (b builder) readPipArguments() (pipspec.Spec, error) {
 	if len(b.Pip) == 0 {
 		return pipspec.Spec{}, nil
 	}
-	working, err := os.Getwd()
-	if err != nil {
-		return pipspec.Spec{}, fmt.Errorf("reading `--ship-pip`: %w", err)
-	}
 	words := b.Pip
 	if i := slices.Index(words, "install"); i == 0 || i == 1 && strings.HasPrefix(words[0], "pip") {
 		words = words[i+1:] // nobody means the package of that name
 	}
-	reader := b.readerIn(working)
+	reader := b.readerIn(b.Host.Dir)
 	if err := reader.Args(words); err != nil {
 		return pipspec.Spec{}, err
 	}
@@ -77,7 +69,7 @@ func (b builder) readPipArguments() (pipspec.Spec, error) {
 		return strings.HasPrefix(word, "-r") || strings.HasPrefix(word, "--requirement")
 	})
 	if len(reader.Requirements) == 0 && !namesFile && !reader.Has("group") {
-		return pipspec.Spec{}, hint.Errorf("name a package, as in `--ship-pip pandas==2.2.3`", "`--ship-pip` names nothing to install")
+		return pipspec.Spec{}, fault.New(fault.NothingToInstall, "the arguments for pip name nothing to install")
 	}
 	return reader.Spec, nil
 }
@@ -101,22 +93,19 @@ func (b builder) pipAlone(arguments pipspec.Spec) recipe {
 func (b builder) pipOnTop(arguments pipspec.Spec, base find.Env, baseIsBuild bool) recipe {
 	under, identity := base.Prefix, base.Prefix
 	if baseIsBuild {
-		under, _ = filepath.Abs(b.Path)
+		under = b.Path
 	}
 	if base.Kind == find.Standalone { // several share the prefix /usr
 		identity = base.Python
 	}
-	if resolved, err := filepath.EvalSymlinks(identity); err == nil {
-		identity = resolved
-	}
 	return recipe{
 		what: b.pipDescription() + " on " + under,
-		key:  append([]string{"layer", identity}, arguments.Key()...),
+		key:  append([]string{"on top", disk.Resolved(identity)}, arguments.Key()...),
 		make: func(ctx context.Context, job *install.Job) error {
 			if b.Python != "" && !baseIsBuild {
-				b.Host.Log.Warn().Msgf("`--ship-python` is not used: `--ship-pip` installs on top of `%s`, with its Python", under)
+				b.Host.Warning(fault.New(fault.PythonUnused, "the requested Python is not used: pip installs on top of `%s`, with its Python", under))
 			}
-			if err := job.CreateLayer(ctx, base, baseIsBuild); err != nil {
+			if err := job.CreateOnTop(ctx, base, baseIsBuild); err != nil {
 				return err
 			}
 			return job.Pip(ctx, arguments, job.Scratch)

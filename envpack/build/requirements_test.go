@@ -12,6 +12,7 @@ import (
 
 	"sparkship/envpack/build"
 	"sparkship/envpack/build/pipspec"
+	"sparkship/envpack/fault"
 	"sparkship/envpack/host"
 	"sparkship/internal/disk"
 )
@@ -54,11 +55,8 @@ func TestConstraintsInPipsSettingsHoldAndAreInputs(t *testing.T) {
 	u.wheel("alpha", "2")
 	request := build.Request{Source: build.Source{Pip: []string{"alpha"}}}
 	u.has(u.builds(request), "alpha=2")
-	working, err := os.Getwd()
-	must(t, err)
-	relative, err := filepath.Rel(working, u.write("../site.txt", "-c pins.txt", "../pins.txt", "alpha==1"))
-	must(t, err)
-	u.environ = u.environ.With("PIP_CONSTRAINT", relative)
+	u.write("../site.txt", "-c pins.txt", "../pins.txt", "alpha==1")
+	u.environ = u.environ.With("PIP_CONSTRAINT", "../site.txt")
 	u.has(u.builds(request), "alpha=1")
 	u.write("../pins.txt", "alpha==2")
 	u.has(u.builds(request), "alpha=2")
@@ -191,7 +189,7 @@ func TestCallersEnvironmentDoesNotMisleadInstallers(t *testing.T) {
 func TestInterpreterIsChosenAndWatched(t *testing.T) {
 	u := newUser(t, "uv")
 	path := u.write("app/requirements.txt", "")
-	u.fails(build.Request{Source: build.Source{Path: path, Python: "3.2"}}, "`3.2` (`--ship-python`)", "found 3.11.", "uv python install")
+	u.fails(build.Request{Source: build.Source{Path: path, Python: "3.2"}}, "`3.2` (the requested Python)", "found 3.11.", string(fault.NoFittingPython))
 	u.fails(build.Request{Source: build.Source{Path: path, Python: "/no/python"}}, "`/no/python`, which is not a Python interpreter")
 	u.write(".python-version", "# pinned\r\n3.3\r\n")
 	u.fails(source(path), "`3.3`", ".python-version")

@@ -9,11 +9,13 @@ import (
 
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/pyproject"
+	"sparkship/envpack/fault"
+	"sparkship/internal/disk"
 	"sparkship/internal/hint"
 )
 
 // HasInlineMetadata reports whether a script declares its dependencies as PEP 723 describes.
-// A script that cannot be read has none: that error is Spark's to report.
+// A script that cannot be read has none: that error is for whatever runs it to report.
 func HasInlineMetadata(script string) (bool, error) {
 	_, found, err := pyproject.InlineBlock(script)
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
@@ -29,7 +31,7 @@ func (b builder) fromScript(path string) (recipe, error) {
 		return recipe{}, err
 	}
 	if metadata == nil {
-		return recipe{}, hint.Errorf(sourceHint, "the script `%s` has no inline metadata", path)
+		return recipe{}, fault.New(fault.NotASource, "the script `%s` has no inline metadata", path)
 	}
 	dependencies := metadata.Strings("dependencies")
 	if list, isList := metadata.Get("dependencies").([]any); metadata.Has("dependencies") && (!isList || len(list) != len(dependencies)) {
@@ -47,7 +49,7 @@ func (b builder) fromScript(path string) (recipe, error) {
 	key := append([]string{"script", interpreter.key(), need.Specifier, uvSettings(dir)}, reader.Key()...)
 
 	lock := path + ".lock"
-	locked, forUV := exists(lock), metadata.Has("tool", "uv")
+	locked, forUV := disk.Exists(lock), metadata.Has("tool", "uv")
 	if locked || forUV {
 		key = append(key, path, fmt.Sprint(locked, metadata.Get("tool", "uv")))
 	}

@@ -11,11 +11,10 @@ import (
 	"strings"
 
 	"sparkship/envpack/build/pyproject"
+	"sparkship/envpack/fault"
 	"sparkship/internal/disk"
 	"sparkship/internal/hint"
 )
-
-const sourceHint = "give `--ship-env` an environment, a requirements file, a project, a lock, an `environment.yml`, a pex or a packed archive"
 
 type kind int
 
@@ -43,7 +42,7 @@ func IsSource(path string) bool {
 	if !info.IsDir() {
 		return kindByName(path) != unknown || info.Mode()&0o111 == 0 || kindByContent(path) != unknown
 	}
-	if exists(filepath.Join(path, "pyvenv.cfg")) || exists(filepath.Join(path, "conda-meta")) || disk.IsProgram(filepath.Join(path, "bin", "python3")) {
+	if disk.Exists(filepath.Join(path, "pyvenv.cfg")) || disk.Exists(filepath.Join(path, "conda-meta")) || disk.IsProgram(filepath.Join(path, "bin", "python3")) {
 		return false
 	}
 	_, hasVenv := onlyVenv(path)
@@ -53,7 +52,7 @@ func IsSource(path string) bool {
 // onlyVenv finds the `.venv` of a directory that has nothing to build from.
 func onlyVenv(dir string) (string, bool) {
 	venv := filepath.Join(dir, ".venv")
-	return venv, dir != "" && exists(filepath.Join(venv, "pyvenv.cfg")) && specIn(dir) == ""
+	return venv, dir != "" && disk.Exists(filepath.Join(venv, "pyvenv.cfg")) && specIn(dir) == ""
 }
 
 func kindByName(path string) kind {
@@ -127,12 +126,12 @@ func specIn(dir string) string {
 func (b builder) recipeFor(ctx context.Context, path string) (recipe, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return recipe{}, hint.Errorf(sourceHint, "cannot read `%s`: %w", path, errors.Unwrap(err))
+		return recipe{}, fault.New(fault.NotASource, "cannot read `%s`: %w", path, errors.Unwrap(err))
 	}
 	if info.IsDir() {
 		switch spec := specIn(path); spec {
 		case "":
-			return recipe{}, hint.Errorf(sourceHint, "`%s` has no `pyproject.toml`, `setup.py`, `requirements.txt` or `environment.yml`", path)
+			return recipe{}, fault.New(fault.NotASource, "`%s` has no `pyproject.toml`, `setup.py`, `requirements.txt` or `environment.yml`", path)
 		case path:
 			return b.fromPex(ctx, path)
 		default:
@@ -161,9 +160,4 @@ func (b builder) recipeFor(ctx context.Context, path string) (recipe, error) {
 			"sparkship cannot build from `%s`", path)
 	}
 	return b.fromArchive(ctx, path)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -1,14 +1,13 @@
 package build_test
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"testing"
 
-	"github.com/rs/zerolog"
-
 	"sparkship/envpack/build"
-	"sparkship/envpack/host"
+	"sparkship/envpack/fault"
 )
 
 func TestIsSource(t *testing.T) {
@@ -29,11 +28,8 @@ func TestIsSource(t *testing.T) {
 
 func TestEmptyRequirementsGetAWarning(t *testing.T) {
 	u := newUser(t, "uv")
-	var log strings.Builder
-	u.builds(build.Request{Source: build.Source{Path: u.write("requirements.txt", "")}, Host: host.Host{Log: zerolog.New(&log)}})
-	if !strings.Contains(log.String(), "names no package") {
-		t.Errorf("the log has: %s", &log)
-	}
+	u.builds(source(u.write("requirements.txt", "")))
+	wantError(t, errors.Join(u.warnings...), "names no package")
 }
 
 func TestBadSourcesAreRefusedBeforeAnyProgramRuns(t *testing.T) {
@@ -64,8 +60,8 @@ func TestBadSourcesAreRefusedBeforeAnyProgramRuns(t *testing.T) {
 		u.fails(source(u.write(c.name, c.text)), c.want, "hint: ")
 	}
 	u.fails(source(u.path("gone.txt")), "no such file")
-	u.fails(build.Request{Source: build.Source{Path: u.path("requirements.txt"), UV: "/no/uv"}}, "`/no/uv`", "--ship-uv")
-	for words, want := range map[string]string{"--quiet": "names nothing to install", "a --user": "`--user` would keep", "a -i": "needs a value", "a -Z": "no option `-Z`"} {
+	u.fails(build.Request{Source: build.Source{Path: u.path("requirements.txt"), UV: "/no/uv"}}, "`/no/uv`", string(fault.InstallerNotAsNamed))
+	for words, want := range map[string]string{"--quiet": "name nothing to install", "a --user": "`--user` would keep", "a -i": "needs a value", "a -Z": "no option `-Z`"} {
 		u.fails(build.Request{Source: build.Source{Pip: strings.Fields(words)}}, want)
 	}
 }

@@ -48,8 +48,8 @@ func syncLock(ctx context.Context, job *install.Job, project, root pyproject.Pro
 	if err != nil {
 		return err
 	}
-	if err := job.UVSync(ctx, project.Dir, slices.Concat(target, args, []string{"--frozen", "--no-install-package", "pyspark"})...); err != nil {
+	if err := job.UVSync(ctx, project.Dir, slices.Concat(target, args, []string{"--frozen", "--no-install-package", job.Supplied()})...); err != nil {
 		return err
 	}
-	return job.StandInForSpark(lockedSpark(lock.Tables("package")))
+	return job.StandIn(lockedVersion(job.Supplied(), lock.Tables("package")))
 }

@@ -5,7 +5,6 @@
 //	builds/v1/KEY/ID/witness       never touched again, so a cleaner of old files takes it before any content
 //	builds/v1/KEY/ID/content/      the result, made in place because environments cannot be moved
 //	builds/v1/KEY/ID/build.json    written last and removed first: without it the build is never used
-//	builds/v1/digests/             what package inputs remembers
 //
 // A finished build never changes. A refresh or a changed input makes another ID beside it.
 package cache
@@ -17,18 +16,22 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"sparkship/envpack/build/inputs"
+	"sparkship/envpack/host"
+	"sparkship/internal/disk"
+	"sparkship/internal/lock"
 )
 
 const (
 	lockFile    = "lock"
 	leaseFile   = "lease"
-	witnessFile = "witness"
+	canaryFile  = "witness"
 	markerFile  = "build.json"
 	retiredFile = "retired" // a refresh has replaced this build
 	contentDir  = "content"
@@ -43,18 +46,14 @@ const (
 // Cache is the part of sparkship's cache directory that holds builds.
 type Cache struct {
 	root string
+	host host.Host
 	// Inputs digests the files that builds read.
 	Inputs *inputs.Digester
 }
 
 // Open touches nothing on disk.
-func Open(cacheDir string) (*Cache, error) {
-	cacheDir, err := filepath.Abs(cacheDir)
-	if err != nil {
-		return nil, err
-	}
-	root := filepath.Join(cacheDir, "builds", "v1")
-	return &Cache{root: root, Inputs: &inputs.Digester{MemoDir: filepath.Join(root, "digests"), Skip: cacheDir}}, nil
+func Open(h host.Host) *Cache {
+	return &Cache{root: filepath.Join(h.CacheDir, "builds", "v1"), host: h, Inputs: &inputs.Digester{Host: h}}
 }
 
 // Recipe says how to make a build and how to know it again.
@@ -102,11 +101,11 @@ func (c *Cache) Ensure(ctx context.Context, recipe Recipe) (Build, error) {
 		return Build{Dir: dir}, nil
 	}
 
-	builder, err := waitFor(ctx, filepath.Join(keyDir, lockFile), exclusive|create)
+	builder, err := createLock(ctx, filepath.Join(keyDir, lockFile), lock.Exclusive)
 	if err != nil {
 		return Build{}, fmt.Errorf("locking the build cache: %w", err)
 	}
-	defer builder.release()
+	defer builder.Release()
 	if dir, ok := c.reuse(ctx, keyDir, oldest); ok {
 		return Build{Dir: dir}, nil
 	}
@@ -123,8 +122,27 @@ func (c *Cache) Ensure(ctx context.Context, recipe Recipe) (Build, error) {
 // LockSource waits until no other build is working in the source directory dir.
 func (c *Cache) LockSource(ctx context.Context, dir string) (release func(), err error) {
 	sum := sha256.Sum256([]byte(dir))
-	held, err := waitFor(ctx, filepath.Join(c.root, hex.EncodeToString(sum[:])[:keyLength], lockFile), exclusive|create)
-	return held.release, err
+	held, err := createLock(ctx, filepath.Join(c.root, hex.EncodeToString(sum[:])[:keyLength], lockFile), lock.Exclusive)
+	return held.Release, err
+}
+
+// createLock waits for a lock whose directory may be missing, or be removed by Collect meanwhile.
+func createLock(ctx context.Context, path string, mode lock.Mode) (lock.Lock, error) {
+	for {
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return lock.Lock{}, err
+		}
+		if held, err := lock.Wait(ctx, path, mode|lock.Create); !errors.Is(err, fs.ErrNotExist) {
+			return held, err
+		}
+	}
+}
+
+// keep records a use, and lets the lease pass to the program that replaces this one.
+func (c *Cache) keep(lease lock.Lock) error {
+	now := c.host.Clock.Now()
+	_ = os.Chtimes(lease.Path, now, now) // at worst the build is collected early and made again
+	return lease.KeepAcrossExec()
 }
 
 func (c *Cache) reuse(ctx context.Context, keyDir, oldest string) (string, bool) {
@@ -132,16 +150,16 @@ func (c *Cache) reuse(ctx context.Context, keyDir, oldest string) (string, bool)
 		if filepath.Base(dir) < oldest {
 			break
 		}
-		lease, err := waitFor(ctx, filepath.Join(dir, leaseFile), shared)
+		lease, err := lock.Wait(ctx, filepath.Join(dir, leaseFile), lock.Shared)
 		if err != nil {
 			continue
 		}
 		mark, err := readMarker(dir)
-		if err == nil && exists(filepath.Join(dir, witnessFile)) && exists(filepath.Join(dir, contentDir)) &&
-			!exists(filepath.Join(dir, retiredFile)) && c.Inputs.Changed(ctx, mark.Inputs) == "" && lease.keep() == nil {
+		if err == nil && disk.Exists(filepath.Join(dir, canaryFile)) && disk.Exists(filepath.Join(dir, contentDir)) &&
+			!disk.Exists(filepath.Join(dir, retiredFile)) && c.Inputs.Changed(ctx, mark.Inputs) == "" && c.keep(lease) == nil {
 			return filepath.Join(dir, contentDir), true
 		}
-		lease.release()
+		lease.Release()
 	}
 	return "", false
 }
@@ -149,19 +167,19 @@ func (c *Cache) reuse(ctx context.Context, keyDir, oldest string) (string, bool)
 func (c *Cache) make(ctx context.Context, keyDir string, recipe Recipe, lastAttempt bool) (build Build, err error) {
 	older := buildsIn(keyDir)
 	dir := filepath.Join(keyDir, idAfter(older))
-	lease, err := waitFor(ctx, filepath.Join(dir, leaseFile), shared|create)
+	lease, err := createLock(ctx, filepath.Join(dir, leaseFile), lock.Shared)
 	if err != nil {
 		return Build{}, fmt.Errorf("starting a build: %w", err)
 	}
 	defer func() {
 		if err != nil || build.Dir == "" {
-			lease.release()
+			lease.Release()
 			_ = os.RemoveAll(dir) // what stays has no marker, and goes later
 		}
 	}()
 
 	site := &Site{Dir: filepath.Join(dir, contentDir), Scratch: filepath.Join(dir, scratchDir), Watchlist: c.Inputs.Watchlist()}
-	if err := errors.Join(os.WriteFile(filepath.Join(dir, witnessFile), nil, 0o600), os.Mkdir(site.Scratch, 0o700)); err != nil {
+	if err := errors.Join(os.WriteFile(filepath.Join(dir, canaryFile), nil, 0o600), os.Mkdir(site.Scratch, 0o700)); err != nil {
 		return Build{}, fmt.Errorf("starting a build: %w", err)
 	}
 	if err := recipe.Make(ctx, site); err != nil {
@@ -176,7 +194,7 @@ func (c *Cache) make(ctx context.Context, keyDir string, recipe Recipe, lastAtte
 	}
 	if recipe.Refresh {
 		for _, old := range older {
-			if err := os.WriteFile(filepath.Join(old, retiredFile), nil, 0o600); err != nil && exists(old) {
+			if err := os.WriteFile(filepath.Join(old, retiredFile), nil, 0o600); err != nil && disk.Exists(old) {
 				return Build{}, fmt.Errorf("retiring an old build: %w", err)
 			}
 		}
@@ -186,7 +204,7 @@ func (c *Cache) make(ctx context.Context, keyDir string, recipe Recipe, lastAtte
 			return Build{}, fmt.Errorf("finishing the build: %w", err)
 		}
 	}
-	return Build{Dir: site.Dir, Made: true, Unsettled: changed}, lease.keep()
+	return Build{Dir: site.Dir, Made: true, Unsettled: changed}, c.keep(lease)
 }
 
 func readMarker(dir string) (mark marker, err error) {
@@ -223,9 +241,4 @@ func hexDirs(parent string, length int) []string {
 		}
 	}
 	return dirs
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"sparkship/envpack/build/inputs"
+	"sparkship/envpack/host"
+	"sparkship/internal/disk"
 )
 
 func must[T any](value T, err error) T {
@@ -30,7 +32,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) != 4 || os.Args[1] != "submit" {
 		os.Exit(m.Run())
 	}
-	must(must(Open(os.Args[2])).Ensure(context.Background(), Recipe{Key: os.Args[3:], Source: os.Args[3], Make: func(ctx context.Context, site *Site) error {
+	must(Open(host.Host{CacheDir: os.Args[2]}).Ensure(context.Background(), Recipe{Key: os.Args[3:], Source: os.Args[3], Make: func(ctx context.Context, site *Site) error {
 		err := empty(ctx, site)
 		if os.Args[3] == "slow" {
 			fmt.Println("building")
@@ -70,7 +72,7 @@ func want(t *testing.T, got, want any) {
 
 func TestBuildOfARunningDriverStays(t *testing.T) {
 	dir := t.TempDir()
-	c := must(Open(dir))
+	c := Open(host.Host{CacheDir: dir})
 	want(t, sources(c.List()), "[]")
 	submit(t, dir, "ended")()
 	stop := submit(t, dir, "running")
@@ -86,12 +88,12 @@ func TestBuildOfARunningDriverStays(t *testing.T) {
 	stop()
 	want(t, sources(c.Collect(future, false)), "[running false]")
 	want(t, len(must(os.ReadDir(c.root))), 1)
-	want(t, exists(theirs), true)
+	want(t, disk.Exists(theirs), true)
 }
 
 func TestReuseCountsAsUse(t *testing.T) {
 	dir := t.TempDir()
-	c := must(Open(dir))
+	c := Open(host.Host{CacheDir: dir})
 	submit(t, dir, "nightly")()
 	old := time.Now().Add(-48 * time.Hour)
 	must(0, os.Chtimes(filepath.Join(must(c.List())[0].Path, "..", leaseFile), old, old))
@@ -102,7 +104,7 @@ func TestReuseCountsAsUse(t *testing.T) {
 
 func TestKilledBuildIsNeverReused(t *testing.T) {
 	dir := t.TempDir()
-	c := must(Open(dir))
+	c := Open(host.Host{CacheDir: dir})
 	kill := submit(t, dir, "slow")
 	want(t, sources(c.Collect(time.Now().Add(time.Hour), false)), "[]")
 	recipe := Recipe{Key: []string{"slow"}, Source: "whole", Make: empty}
@@ -118,7 +120,7 @@ func TestKilledBuildIsNeverReused(t *testing.T) {
 }
 
 func TestFailedRefreshKeepsTheOldBuild(t *testing.T) {
-	c := must(Open(t.TempDir()))
+	c := Open(host.Host{CacheDir: t.TempDir()})
 	first := must(c.Ensure(t.Context(), Recipe{Make: empty}))
 	_, err := c.Ensure(t.Context(), Recipe{Refresh: true, Make: func(context.Context, *Site) error { return io.EOF }})
 	want(t, err, io.EOF)
@@ -126,15 +128,15 @@ func TestFailedRefreshKeepsTheOldBuild(t *testing.T) {
 }
 
 func TestBuildThatACleanerHasThinnedIsMadeAgain(t *testing.T) {
-	c := must(Open(t.TempDir()))
+	c := Open(host.Host{CacheDir: t.TempDir()})
 	first := must(c.Ensure(t.Context(), Recipe{Make: empty}))
-	must(0, os.Remove(filepath.Join(first.Dir, "..", witnessFile)))
+	must(0, os.Remove(filepath.Join(first.Dir, "..", canaryFile)))
 	want(t, must(c.Ensure(t.Context(), Recipe{Make: empty})).Made, true)
 }
 
 func TestInputThatChangesDuringTheBuild(t *testing.T) {
 	for edits, unsettled := range map[int]bool{1: false, 9: true} {
-		c, input, runs := must(Open(t.TempDir())), filepath.Join(t.TempDir(), "input"), 0
+		c, input, runs := Open(host.Host{CacheDir: t.TempDir()}), filepath.Join(t.TempDir(), "input"), 0
 		recipe := Recipe{Make: func(ctx context.Context, site *Site) error {
 			runs++
 			return errors.Join(site.Watch(ctx, inputs.File, input), empty(ctx, site), os.WriteFile(input, fmt.Append(nil, min(runs, edits)), 0o644))

@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"sparkship/internal/disk"
+	"sparkship/internal/lock"
 )
 
 // Unfinished is the Source of a build that is in progress or was abandoned.
@@ -28,12 +31,12 @@ func (c *Cache) List() ([]Entry, error) {
 	var entries []Entry
 	for _, keyDir := range keyDirs {
 		for _, dir := range buildsIn(keyDir) {
-			lease, err := tryLock(filepath.Join(dir, leaseFile), exclusive)
+			lease, err := lock.Try(filepath.Join(dir, leaseFile), lock.Exclusive)
 			if err == nil {
-				lease.release()
+				lease.Release()
 			}
 			entry := describe(dir)
-			entry.InUse = errors.Is(err, errBusy)
+			entry.InUse = errors.Is(err, lock.ErrBusy)
 			entry.Size = sizeOf(dir)
 			entries = append(entries, entry)
 		}
@@ -47,10 +50,10 @@ func (c *Cache) Collect(cutoff time.Time, dryRun bool) ([]Entry, error) {
 	keyDirs, err := c.keyDirs()
 	var removed []Entry
 	for _, keyDir := range keyDirs {
-		builder, lockErr := tryLock(filepath.Join(keyDir, lockFile), exclusive)
-		building := errors.Is(lockErr, errBusy)
+		builder, lockErr := lock.Try(filepath.Join(keyDir, lockFile), lock.Exclusive)
+		building := errors.Is(lockErr, lock.ErrBusy)
 		for _, dir := range buildsIn(keyDir) {
-			if building && !exists(filepath.Join(dir, markerFile)) {
+			if building && !disk.Exists(filepath.Join(dir, markerFile)) {
 				continue
 			}
 			entry, gone, removeErr := removeIf(dir, dryRun, func(entry Entry) bool {
@@ -62,14 +65,11 @@ func (c *Cache) Collect(cutoff time.Time, dryRun bool) ([]Entry, error) {
 		}
 		if lockErr == nil {
 			if !dryRun && len(buildsIn(keyDir)) == 0 {
-				_ = os.Remove(builder.path)
+				_ = os.Remove(builder.Path)
 				_ = os.Remove(keyDir) // fails if it holds what we did not make
 			}
-			builder.release()
+			builder.Release()
 		}
-	}
-	if !dryRun {
-		c.Inputs.Forget(cutoff)
 	}
 	return removed, err
 }
@@ -78,16 +78,16 @@ func (c *Cache) Collect(cutoff time.Time, dryRun bool) ([]Entry, error) {
 func prune(keyDir string) {
 	for i, dir := range buildsIn(keyDir) {
 		_, _, _ = removeIf(dir, false, func(entry Entry) bool { // what stays is left to Collect
-			return entry.Source == Unfinished || i >= keptPerKey-1 || exists(filepath.Join(dir, retiredFile))
+			return entry.Source == Unfinished || i >= keptPerKey-1 || disk.Exists(filepath.Join(dir, retiredFile))
 		})
 	}
 }
 
 // removeIf asks about a build while nobody can start to use it.
 func removeIf(dir string, dryRun bool, unwanted func(Entry) bool) (entry Entry, gone bool, err error) {
-	lease, err := tryLock(filepath.Join(dir, leaseFile), exclusive)
+	lease, err := lock.Try(filepath.Join(dir, leaseFile), lock.Exclusive)
 	switch {
-	case errors.Is(err, errBusy):
+	case errors.Is(err, lock.ErrBusy):
 		return entry, false, nil
 	case errors.Is(err, fs.ErrNotExist):
 		if !dryRun {
@@ -97,7 +97,7 @@ func removeIf(dir string, dryRun bool, unwanted func(Entry) bool) (entry Entry, 
 	case err != nil:
 		return entry, false, err
 	}
-	defer lease.release()
+	defer lease.Release()
 	if entry = describe(dir); !unwanted(entry) {
 		return entry, false, nil
 	}

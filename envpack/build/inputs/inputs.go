@@ -13,6 +13,10 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"sparkship/envpack/host"
+	"sparkship/internal/digest"
+	"sparkship/internal/statcache"
 )
 
 // Kind says which changes to a path count.
@@ -46,41 +50,38 @@ type Input struct {
 }
 
 // Digester digests inputs, and remembers the digests of large ones.
-type Digester struct {
-	MemoDir string
-	// Skip is a directory that is never part of a tree.
-	Skip string
-}
+type Digester struct{ Host host.Host }
 
 // Digest names the present state of path.
 func (d *Digester) Digest(ctx context.Context, kind Kind, path string) (string, error) {
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return absent, nil
-	}
-	if err != nil {
-		return "", err
-	}
+	stat, err := statcache.Of(path)
 	switch {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
+		return absent, nil
+	case err != nil:
+		return "", statcache.Unreadable(path, err)
 	case kind == Program:
-		return fmt.Sprint(info.Size(), info.ModTime().UnixNano()), nil
-	case !info.IsDir():
-		return d.content(ctx, kind, path, []file{{path: path, info: info}})
-	case kind == Entries || kind == Packages || kind == Subpackages:
+		return fmt.Sprint(stat.Size, stat.Mtime), nil
+	case !stat.IsDir() && !stat.IsRegular():
+		return "", fmt.Errorf("`%s` is not a regular file", path)
+	case stat.IsDir() && (kind == Entries || kind == Packages || kind == Subpackages):
 		names, err := namesIn(kind, path)
-		return hashOf(strings.Join(names, "/")), err
+		return digest.Of([]byte(strings.Join(names, "/"))).String(), err
 	}
-	files, err := d.list(ctx, kind, path)
-	if err != nil {
-		return "", err
+	hashes := d.Host.ScanCache("inputs").Open(string(kind)+" "+path, d.Host.Threads())
+	files := []*statcache.File{{Path: path, Stat: stat}}
+	if stat.IsDir() {
+		if files, err = d.list(ctx, kind, path); err != nil {
+			return "", err
+		}
 	}
-	return d.content(ctx, kind, path, files)
+	return content(ctx, hashes, path, files)
 }
 
 // Changed returns the path of an input that is no longer as it was, or "".
 func (d *Digester) Changed(ctx context.Context, recorded []Input) string {
 	for _, input := range recorded {
-		if digest, err := d.Digest(ctx, input.Kind, input.Path); err != nil || digest != input.Digest {
+		if now, err := d.Digest(ctx, input.Kind, input.Path); err != nil || now != input.Digest {
 			return input.Path
 		}
 	}
@@ -102,11 +103,11 @@ func (w *Watchlist) Watch(ctx context.Context, kind Kind, paths ...string) error
 		if slices.ContainsFunc(w.inputs, func(in Input) bool { return in.Kind == kind && in.Path == path }) {
 			continue
 		}
-		digest, err := w.digester.Digest(ctx, kind, path)
+		state, err := w.digester.Digest(ctx, kind, path)
 		if err != nil {
 			return fmt.Errorf("reading an input of the build: %w", err)
 		}
-		w.inputs = append(w.inputs, Input{kind, path, digest})
+		w.inputs = append(w.inputs, Input{kind, path, state})
 	}
 	return nil
 }

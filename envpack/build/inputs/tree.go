@@ -8,21 +8,18 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"sparkship/envpack/internal/marks"
+	"sparkship/internal/disk"
+	"sparkship/internal/statcache"
 )
 
 // BuildDirPrefix begins the name of the directory in which setuptools is told to work.
 const BuildDirPrefix = ".sparkship-build-"
 
 var (
-	// Version control, editors and caches, at any depth.
-	neverSource = []string{
-		".git", ".hg", ".svn", ".idea", ".vscode", ".ipynb_checkpoints", ".DS_Store", ".tox", ".nox", ".eggs", ".pixi",
-		".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".coverage", "node_modules", "nohup.out",
-	}
-	// What builds and Spark itself leave at the top of a project.
-	topLevelOutput = []string{"build", "dist", "target", "htmlcov", "logs", "spark-warehouse", "metastore_db"}
-	// A directory that holds one of these is an environment or a cache.
-	foreignMarks = []string{"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
+	// What builds and jobs leave at the top of a project.
+	topLevelOutput = []string{"build", "dist", "target", "htmlcov", "logs"}
 
 	nativeSuffixes = []string{".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90", ".f95", ".zig"}
 )
@@ -34,10 +31,10 @@ func (d *Digester) HasNativeCode(ctx context.Context, dir string) (bool, error) 
 }
 
 // list finds the files under root that count for kind, in a fixed order. Like installers, it follows links.
-func (d *Digester) list(ctx context.Context, kind Kind, root string) ([]file, error) {
-	var files []file
-	var visit func(name string, parents []fs.FileInfo) error
-	visit = func(dirName string, parents []fs.FileInfo) error {
+func (d *Digester) list(ctx context.Context, kind Kind, root string) ([]*statcache.File, error) {
+	var files []*statcache.File
+	var visit func(name string, parents []string) error
+	visit = func(dirName string, parents []string) error {
 		dir := filepath.Join(root, dirName)
 		entries, err := os.ReadDir(dir)
 		if dirName != "" && (errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist)) {
@@ -46,7 +43,7 @@ func (d *Digester) list(ctx context.Context, kind Kind, root string) ([]file, er
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
-		if dirName != "" && kind != Installed && (dir == d.Skip || isForeign(dirName, entries)) {
+		if dirName != "" && kind != Installed && (dir == d.Host.CacheDir || d.isForeign(dirName, entries)) {
 			return nil
 		}
 		for _, entry := range entries {
@@ -55,26 +52,22 @@ func (d *Digester) list(ctx context.Context, kind Kind, root string) ([]file, er
 			}
 			name := filepath.Join(dirName, entry.Name())
 			path := filepath.Join(root, name)
-			info, err := os.Stat(path)
+			stat, err := statcache.Of(path)
 			switch {
 			case err != nil: // a dangling link, or a file that has just gone
-			case info.Mode().IsRegular():
+			case stat.IsRegular():
 				if kind != native || hasSuffix(name, nativeSuffixes) {
-					files = append(files, file{name, path, info})
+					files = append(files, &statcache.File{Path: path, Stat: stat})
 				}
-			case info.IsDir() && !slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):
-				if err := visit(name, append(parents, info)); err != nil {
+			case stat.IsDir() && (entry.IsDir() || !slices.ContainsFunc(parents, func(parent string) bool { return disk.SameFile(parent, path) })):
+				if err := visit(name, append(parents, path)); err != nil {
 					return err
 				}
 			}
 		}
 		return nil
 	}
-	info, err := os.Stat(root)
-	if err != nil {
-		return nil, err
-	}
-	err = visit("", []fs.FileInfo{info})
+	err := visit("", []string{root})
 	return files, err
 }
 
@@ -88,15 +81,21 @@ func counts(kind Kind, atTop bool, entry fs.DirEntry) bool {
 	case kind == native && entry.Type().IsRegular():
 		return hasSuffix(name, nativeSuffixes)
 	}
-	return !slices.Contains(neverSource, name) && !strings.HasPrefix(name, BuildDirPrefix) &&
-		!hasSuffix(name, []string{".egg-info", ".swp"}) && (!atTop || !hasSuffix(name, []string{".log"}))
+	return !marks.IsVersionControl(name) && !marks.IsLitter(name) && !slices.Contains([]string{".eggs", "node_modules", "nohup.out"}, name) &&
+		!strings.HasPrefix(name, BuildDirPrefix) &&
+		!hasSuffix(name, []string{".egg-info"}) && (!atTop || !hasSuffix(name, []string{".log"}))
 }
 
-func isForeign(name string, entries []fs.DirEntry) bool {
-	has := func(names ...string) bool {
-		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return slices.Contains(names, entry.Name()) })
+// isForeign knows an environment, a cache, and a directory of output.
+func (d *Digester) isForeign(name string, entries []fs.DirEntry) bool {
+	isOutput := slices.Contains(topLevelOutput, name) || slices.Contains(d.Host.Framework.Droppings, name)
+	for _, entry := range entries {
+		if marks.IsEnvironmentMark(entry.Name()) || entry.Name() == "CACHEDIR.TAG" {
+			return true
+		}
+		isOutput = isOutput && entry.Name() != "__init__.py"
 	}
-	return has(foreignMarks...) || slices.Contains(topLevelOutput, name) && !has("__init__.py")
+	return isOutput
 }
 
 // namesIn lists what counts in dir for the kinds Entries, Packages and Subpackages.
@@ -113,7 +112,7 @@ func namesIn(kind Kind, dir string) ([]string, error) {
 				names = append(names, name)
 			}
 		default:
-			if _, err := os.Stat(filepath.Join(dir, name, "__init__.py")); err == nil {
+			if disk.Exists(filepath.Join(dir, name, "__init__.py")) {
 				names = append(names, name)
 			}
 		}

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -19,12 +18,10 @@ import (
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/python"
 	"sparkship/envpack/build/tool"
+	"sparkship/envpack/fault"
 	"sparkship/envpack/host"
 	"sparkship/internal/environ"
-	"sparkship/internal/hint"
 )
-
-const mostCompilers = 8
 
 // Variables that would turn an installer to another environment, or change what it takes to be installed.
 var misleading = []string{
@@ -37,6 +34,7 @@ var misleading = []string{
 // Job is one build in progress.
 type Job struct {
 	*cache.Site
+	Host   host.Host
 	Runner *tool.Runner
 	// Environ is what installers start with.
 	Environ environ.Vars
@@ -45,11 +43,10 @@ type Job struct {
 	// Interpreter describes the new environment, once there is one.
 	Interpreter python.Interpreter
 
-	cache   *cache.Cache
-	options host.Host
-	uv      string
-	// layered: the environment began with another's packages. shared: it sees some that lie outside it.
-	layered, shared bool
+	cache *cache.Cache
+	uv    string
+	// onTop: the environment began with another's packages. shared: it sees some that lie outside it.
+	onTop, shared bool
 	// inherited holds the distributions that were there before any installer ran.
 	inherited map[distribution]bool
 	// sources holds the local directories that installers may work in, and whether each may be editable.
@@ -59,8 +56,8 @@ type Job struct {
 }
 
 // NewJob starts a build at site. uv names that program; "" means the one on PATH, if any.
-func NewJob(builds *cache.Cache, site *cache.Site, uv string, output io.Writer, options host.Host) (*Job, error) {
-	environ := options.Environ.Without(misleading...).
+func NewJob(builds *cache.Cache, site *cache.Site, uv string, output io.Writer, h host.Host) (*Job, error) {
+	environ := h.Environ.Without(misleading...).
 		With("PYTHONDONTWRITEBYTECODE", "1").With("GIT_TERMINAL_PROMPT", "0").With("NO_COLOR", "1").
 		With("CARGO_TARGET_DIR", filepath.Join(site.Scratch, "cargo"))
 	if unix.Access(environ.Get("HOME"), unix.W_OK) != nil {
@@ -69,10 +66,10 @@ func NewJob(builds *cache.Cache, site *cache.Site, uv string, output io.Writer, 
 			WithDefault("CONDA_PKGS_DIRS", filepath.Join(site.Scratch, "pkgs"))
 	}
 	// The user's pip would also read the settings of the environment that it lies in.
-	active := cmp.Or(options.Environ.Get("VIRTUAL_ENV"), options.Environ.Get("CONDA_PREFIX"))
+	active := cmp.Or(h.Environ.Get("VIRTUAL_ENV"), h.Environ.Get("CONDA_PREFIX"))
 	j := &Job{
-		Site: site, Runner: &tool.Runner{Output: output, Log: options.Log}, Environ: environ,
-		Config: pipspec.LoadConfig(environ, active), cache: builds, options: options,
+		Site: site, Runner: &tool.Runner{Output: output, Log: h.Log}, Environ: environ,
+		Config: pipspec.LoadConfig(environ, h.Dir, active), cache: builds, Host: h,
 		sources: map[string]source{}, offered: map[string]os.FileInfo{},
 	}
 	var err error
@@ -82,14 +79,14 @@ func NewJob(builds *cache.Cache, site *cache.Site, uv string, output io.Writer, 
 	return j, err
 }
 
-// Program finds the program that the setting `--ship-NAME` gives.
+// Program finds an installer that the user has named, by its path or its directory.
 func (j *Job) Program(name, given string) (string, error) {
 	for _, candidate := range []string{given, given + "/bin/" + name, given + "/" + name} {
 		if path, ok := j.Environ.Program(candidate); ok {
 			return path, nil
 		}
 	}
-	return "", hint.Errorf("give `--ship-"+name+"` the path of the program", "cannot find %s at `%s`", name, given)
+	return "", fault.About(fault.InstallerNotAsNamed, name, "cannot find %s at `%s`", name, given)
 }
 
 // Python is the new environment's interpreter.
@@ -136,13 +133,9 @@ func (j *Job) Finish(ctx context.Context) error {
 	if err := errors.Join(j.reviewLocalInstalls(ctx), j.watchWhatWasTaken(ctx)); err != nil {
 		return err
 	}
-	workers := j.options.Workers
-	if workers <= 0 {
-		workers = min(runtime.GOMAXPROCS(0), mostCompilers)
-	}
 	err := j.Runner.Run(ctx, tool.Command{Quiet: true, Environ: j.Environ.Without("SOURCE_DATE_EPOCH"), Dir: j.Scratch, Args: []string{
-		j.Python(), "-I", "-B", "-W", "ignore", "-m", "compileall", "-qq", "-j", strconv.Itoa(workers),
-		"-x", `/python3[.\d]*/test/|/site-packages/pyspark/`, filepath.Join(j.Dir, "lib"),
+		j.Python(), "-I", "-B", "-W", "ignore", "-m", "compileall", "-qq", "-j", strconv.Itoa(j.Host.Threads()),
+		"-x", `/python3[.\d]*/test/|/site-packages/` + j.Supplied() + "/", filepath.Join(j.Dir, "lib"),
 	}})
 	if _, failed := errors.AsType[*tool.Failure](err); failed || err == nil {
 		return nil // packages hold templates and Python 2 files, which nothing imports

@@ -25,19 +25,19 @@ var seesSystemSite = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?im)^\s*include-system-site-packages\s*=\s*true`)
 })
 
-// CreateLayer makes a venv that has all that base has, so that installing into it never touches base.
+// CreateOnTop makes a venv that has all that base has, so that installing into it never touches base.
 // A venv cannot see into another, so a venv's packages are copied. Any other base stays where it is.
 // fixed says that base is a build, which never changes.
-func (j *Job) CreateLayer(ctx context.Context, base find.Env, fixed bool) error {
+func (j *Job) CreateOnTop(ctx context.Context, base find.Env, fixed bool) error {
 	interpreter, err := j.Finder(j.Scratch).Probe(ctx, base.Python)
 	if err != nil {
 		return err
 	}
 	venvConfig := filepath.Join(base.Prefix, "pyvenv.cfg")
 	settings, _ := inputs.ReadText(venvConfig)
-	j.layered, j.shared = true, base.Kind != find.Venv || seesSystemSite().MatchString(settings)
+	j.onTop, j.shared = true, base.Kind != find.Venv || seesSystemSite().MatchString(settings)
 	if !fixed {
-		j.Config = pipspec.LoadConfig(j.Environ, base.Prefix)
+		j.Config = pipspec.LoadConfig(j.Environ, j.Host.Dir, base.Prefix)
 	}
 	if err := errors.Join(j.Watch(ctx, inputs.File, venvConfig), j.Watch(ctx, inputs.Program, base.Python),
 		j.Watch(ctx, inputs.Packages, interpreter.Sites...), j.CreateVenv(ctx, interpreter)); err != nil || base.Kind != find.Venv {

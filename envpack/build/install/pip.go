@@ -11,8 +11,8 @@ import (
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/tool"
+	"sparkship/envpack/fault"
 	"sparkship/internal/disk"
-	"sparkship/internal/hint"
 )
 
 // Pip installs spec as `pip install` would. uv looks for its own settings in dir.
@@ -24,7 +24,7 @@ func (j *Job) Pip(ctx context.Context, spec pipspec.Spec, dir string) error {
 	if err := j.watchSpec(ctx, &spec); err != nil {
 		return err
 	}
-	if err := j.standInForPinnedSpark(spec); err != nil {
+	if err := j.standInIfPinned(spec); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(spec.Requirements, pipspec.Requirement.Hashed) {
@@ -33,9 +33,9 @@ func (j *Job) Pip(ctx context.Context, spec pipspec.Spec, dir string) error {
 	if err := j.install(ctx, spec, dir); err != nil {
 		return err
 	}
-	if pin, needed := j.needsRealSpark(spec); needed {
+	if pin, needed := j.needsRealPackage(spec); needed {
 		spec.Constraints = append(slices.Clone(spec.Constraints), pin)
-		return errors.Join(j.RemoveSparkStandIn(), j.install(ctx, spec, dir))
+		return errors.Join(j.RemoveStandIn(), j.install(ctx, spec, dir))
 	}
 	return nil
 }
@@ -110,9 +110,9 @@ func (j *Job) install(ctx context.Context, spec pipspec.Spec, dir string) error 
 		if !tool.Said(err, "unexpected argument", "invalid value", "Couldn't parse requirement", "Unsupported") {
 			return err
 		}
-		j.options.Log.Debug().Msg("uv does not take this input; trying pip")
+		j.Host.Log.Debug().Msg("uv does not take this input; trying pip")
 	}
-	if err := j.runPip(ctx, spec); err != nil || !j.layered {
+	if err := j.runPip(ctx, spec); err != nil || !j.onTop {
 		return err
 	}
 	// pip keeps an installed version even when it is told to install another file with the same number.
@@ -159,7 +159,7 @@ func (j *Job) runPip(ctx context.Context, spec pipspec.Spec, args ...string) err
 	}
 	config := j.Config
 	if spec.Has("isolated") {
-		config = pipspec.LoadConfig(j.Environ.Without("PIP_*", "HOME", "XDG_CONFIG_HOME"), "")
+		config = pipspec.LoadConfig(j.Environ.Without("PIP_*", "HOME", "XDG_CONFIG_HOME"), j.Host.Dir, "")
 	}
 	config = config.With(spec.Options)
 	for _, option := range spec.Options {
@@ -218,8 +218,7 @@ func (j *Job) findPip(ctx context.Context) ([]string, error) {
 			return []string{program, "--python", j.Python()}, nil
 		}
 	}
-	return nil, errors.Join(ctx.Err(), hint.Errorf("install pip for it (the package `python3-pip`), or install uv and put it on PATH or name it with `--ship-uv`",
-		"found no pip for `%s`", j.Interpreter.Base))
+	return nil, errors.Join(ctx.Err(), fault.New(fault.NoPip, "found no pip for `%s`", j.Interpreter.Base))
 }
 
 func (j *Job) bootstrapPip(ctx context.Context) bool {

@@ -11,8 +11,8 @@ import (
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/pyproject"
 	"sparkship/envpack/build/tool"
+	"sparkship/envpack/fault"
 	"sparkship/internal/environ"
-	"sparkship/internal/hint"
 )
 
 // How uv spells the options of pip's that mean the same to it.
@@ -31,14 +31,13 @@ func (j *Job) NeedUV(file string) error {
 	if j.uv != "" {
 		return nil
 	}
-	return hint.Errorf("install it (`pipx install uv` or `pip install uv`), and put it on PATH or name it with `--ship-uv`",
-		"`%s` needs uv, which is not on PATH", file)
+	return fault.About(fault.InstallerMissing, "uv", "`%s` needs uv, which is not on PATH", file)
 }
 
 // uvArguments translates a spec's options, or reports that only pip can install it.
 func (j *Job) uvArguments(spec pipspec.Spec) (args []string, ok bool) {
 	// uv does not see the packages of a venv's base, and would install them all again.
-	if !j.HasUV() || j.shared || len(j.Config.Resolving()) > 0 || j.layered && j.uvOffline() {
+	if !j.HasUV() || j.shared || len(j.Config.Resolving()) > 0 || j.onTop && j.uvOffline() {
 		return nil, false
 	}
 	for _, requirement := range spec.Requirements {
@@ -59,7 +58,7 @@ func (j *Job) uvArguments(spec pipspec.Spec) (args []string, ok bool) {
 			}
 		case option.Name == "cache-dir":
 			args = append(args, "--cache-dir="+filepath.Join(option.Value, "uv"))
-		case option.Name == "upgrade" && !j.layered: // nothing is installed yet
+		case option.Name == "upgrade" && !j.onTop: // nothing is installed yet
 		case option.Role() == pipspec.Resolving || option.Name == "log":
 			return nil, false
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sparkship/envpack/build/inputs"
+	"sparkship/internal/disk"
 	"sparkship/internal/environ"
 )
 
@@ -18,9 +19,9 @@ type Config map[string]string
 // The settings that list requirements files.
 var fileLists = []string{"constraint", "requirement", "build-constraint"}
 
-// LoadConfig reads the settings that `pip install` would have in the environment at prefix, which may be "".
+// LoadConfig reads the settings that `pip install` would have in dir, for the environment at prefix, which may be "".
 // It leaves out those that would install elsewhere.
-func LoadConfig(environ environ.Vars, prefix string) Config {
+func LoadConfig(environ environ.Vars, dir, prefix string) Config {
 	global, install := Config{}, Config{}
 	for _, path := range configFiles(environ, prefix) {
 		text, _ := inputs.ReadText(path) // pip too passes over a file that it cannot open
@@ -39,8 +40,12 @@ func LoadConfig(environ environ.Vars, prefix string) Config {
 		}
 	}
 	delete(config, "config-file")
+	absolute := func(path string) string {
+		path, _ = (&Reader{Environ: environ}).locate(path, disk.Exists, dir)
+		return path
+	}
 	if links, ok := config["find-links"]; ok {
-		config["find-links"] = absoluteLinks(links, environ)
+		config["find-links"] = absoluteLinks(links, absolute)
 	}
 	// Installers run in another directory than the user's.
 	for name, value := range config {
@@ -48,12 +53,12 @@ func LoadConfig(environ environ.Vars, prefix string) Config {
 			files := strings.Fields(value)
 			for i, file := range files {
 				if path, local := LocalPath(file); local && !filepath.IsAbs(path) {
-					files[i] = FileURL(absolute(path, environ))
+					files[i] = FileURL(absolute(path))
 				}
 			}
 			config[name] = strings.Join(files, " ")
 		} else if info, _ := exactOption(name); info.value == pathValue && name != "cache-dir" {
-			config[name] = absolute(value, environ)
+			config[name] = absolute(value)
 		}
 	}
 	return config
@@ -69,7 +74,7 @@ func configFiles(environ environ.Vars, prefix string) []string {
 		files = append(files, filepath.Join(dir, "pip", "pip.conf"))
 	}
 	files = append(files, "/etc/pip.conf")
-	if home := environ.Get("HOME"); !exists(named) {
+	if home := environ.Get("HOME"); !disk.Exists(named) {
 		files = append(files, filepath.Join(home, ".pip", "pip.conf"),
 			filepath.Join(cmp.Or(environ.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "pip", "pip.conf"))
 	}
@@ -80,6 +85,7 @@ func configFiles(environ environ.Vars, prefix string) []string {
 }
 
 // readINI reads the dialect of Python's configparser, in which an indented line continues a value.
+// gopkg.in/ini.v1 does not: it fails on a blank line in a list, takes a comment in one for an item, and joins indented keys.
 func readINI(text string, sections map[string]Config) {
 	var section Config
 	name, nameIndent := "", 0
@@ -110,18 +116,12 @@ func (c Config) set(name, value string) {
 	}
 }
 
-func absolute(path string, environ environ.Vars) string {
-	dir, _ := os.Getwd()
-	path, _ = (&Reader{Environ: environ}).locate(path, exists, dir)
-	return path
-}
-
 // absoluteLinks also drops local places that are missing, which pip passes over and uv fails on.
-func absoluteLinks(links string, environ environ.Vars) string {
+func absoluteLinks(links string, absolute func(string) string) string {
 	var kept []string
 	for link := range strings.FieldsSeq(links) {
 		if path, local := LocalPath(link); local {
-			if path = absolute(path, environ); !exists(path) {
+			if path = absolute(path); !disk.Exists(path) {
 				continue
 			}
 			link = FileURL(path)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"sparkship/envpack/fault"
 	"sparkship/internal/hint"
 )
 
@@ -150,8 +151,7 @@ func splitOptions(words []string, from origin) (options []Option, others []strin
 		}
 		option.Name = info.name
 		if info.role == Elsewhere {
-			return nil, nil, hint.Errorf("leave it out: sparkship installs into an environment of its own, and `--ship-python` chooses the interpreter",
-				"%s: `--%s` would keep pip from installing into the job's environment", from, info.name)
+			return nil, nil, fault.New(fault.InstallsElsewhere, "%s: `--%s` would keep pip from installing into the job's environment", from, info.name)
 		}
 		if info.value != noValue && !option.HasValue {
 			if len(words) == 0 {

@@ -12,6 +12,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"sparkship/envpack/build/inputs"
+	"sparkship/internal/disk"
 	"sparkship/internal/hint"
 )
 
@@ -140,20 +141,20 @@ func (r *Reader) option(option Option, from origin) error {
 	case option.Name == "editable":
 		return r.add(option.Value, true, nil, from)
 	case local && (option.Name == "requirement" || option.Name == "constraint"):
-		path, _ = r.locate(path, exists, from.beside(r.Dirs)...)
+		path, _ = r.locate(path, disk.Exists, from.beside(r.Dirs)...)
 		return r.file(path, option.Name == "constraint")
 	case local && option.Role() == Index && option.HasValue:
-		path, _ = r.locate(path, exists, from.beside(r.Dirs)...)
+		path, _ = r.locate(path, disk.Exists, from.beside(r.Dirs)...)
 		option.Value = FileURL(path)
 	case option.Name == "group":
 		file, group, qualified := strings.Cut(option.Value, ":")
 		if !qualified {
 			file, group = "pyproject.toml", file
 		}
-		file, _ = r.locate(file, exists, r.Dirs...)
+		file, _ = r.locate(file, disk.Exists, r.Dirs...)
 		option.Value = file + ":" + group
 	case info.value == pathValue:
-		option.Value, _ = r.locate(option.Value, exists, r.Dirs...)
+		option.Value, _ = r.locate(option.Value, disk.Exists, r.Dirs...)
 	}
 	r.Options = append(r.Options, option)
 	return nil

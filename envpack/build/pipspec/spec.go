@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"sparkship/internal/disk"
 	"sparkship/internal/environ"
 )
 
@@ -71,14 +72,9 @@ func (r *Reader) locate(path string, fits func(string) bool, dirs ...string) (st
 	return filepath.Join(dirs[0], path), false
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 func installable(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && (!info.IsDir() || exists(filepath.Join(path, "pyproject.toml")) || exists(filepath.Join(path, "setup.py")))
+	return err == nil && (!info.IsDir() || disk.Exists(filepath.Join(path, "pyproject.toml")) || disk.Exists(filepath.Join(path, "setup.py")))
 }
 
 // origin is where words came from: a line of a file, or the arguments when file is "".
@@ -92,7 +88,7 @@ type origin struct {
 
 func (o origin) String() string {
 	if o.file == "" {
-		return "`--ship-pip`"
+		return "the arguments for pip"
 	}
 	if o.embedded {
 		return "`" + o.file + "`"

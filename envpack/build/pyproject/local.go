@@ -21,12 +21,7 @@ type Local struct {
 }
 
 // Absolute resolves a path that the project's files name.
-func (p Project) Absolute(path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(p.Dir, path)
-}
+func (p Project) Absolute(path string) string { return disk.Absolute(p.Dir, path) }
 
 // LocalDependencies lists the dependencies that the project names by path, and its workspace's members.
 func (p Project) LocalDependencies() []Local {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"sparkship/envpack/build/inputs"
+	"sparkship/internal/disk"
 	"sparkship/internal/hint"
 )
 
@@ -125,10 +125,7 @@ func Load(dir string) (Project, error) {
 func (p Project) File(name string) string { return filepath.Join(p.Dir, name) }
 
 // Holds reports whether the project has a file.
-func (p Project) Holds(name string) bool {
-	_, err := os.Stat(p.File(name))
-	return err == nil
-}
+func (p Project) Holds(name string) bool { return disk.Exists(p.File(name)) }
 
 // Declared reports whether there is a project at all: a pyproject.toml may only configure linters.
 func (p Project) Declared() bool {

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"sparkship/envpack/build/tool"
+	"sparkship/envpack/fault"
 	"sparkship/internal/disk"
 	"sparkship/internal/environ"
 	"sparkship/internal/hint"
@@ -121,16 +122,14 @@ func (v Version) meets(needs []Need) (bool, error) {
 
 // unmet is the error for needs that none of the versions seen meets.
 func unmet(needs []Need, seen ...string) error {
-	const fix = "install one (`uv python install VERSION`, `pyenv install VERSION` or `conda create -p DIR python=VERSION`), " +
-		"and put it on PATH or name it with `--ship-python`"
 	if len(needs) == 0 {
-		return hint.Errorf(fix, "found no `python3` to build the environment with")
+		return fault.New(fault.NoFittingPython, "found no `python3` to build the environment with")
 	}
 	var wanted []string
 	for _, need := range needs {
 		wanted = append(wanted, fmt.Sprintf("`%s` (%s)", need.Specifier, need.From))
 	}
-	return hint.Errorf(fix, "no Python fits %s: of 3.6 and newer, found %s", strings.Join(wanted, " and "), cmp.Or(strings.Join(seen, ", "), "none"))
+	return fault.New(fault.NoFittingPython, "no Python fits %s: of 3.6 and newer, found %s", strings.Join(wanted, " and "), cmp.Or(strings.Join(seen, ", "), "none"))
 }
 
 func (f Finder) pyenvVersions() string {

@@ -1,0 +1,83 @@
+package pipspec
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"sparkship/internal/disk"
+	"sparkship/internal/environ"
+)
+
+// write takes pairs of a name and its content, and returns their directory.
+func write(t *testing.T, pairs ...string) string {
+	dir := disk.Resolved(t.TempDir())
+	for pair := range slices.Chunk(pairs, 2) {
+		path := filepath.Join(dir, pair[0])
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(pair[1]), 0o644)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func TestRequirementsAreSpelledOneWay(t *testing.T) {
+	for text, want := range map[string]string{
+		"My_Lib [a] >=1 ; os_name == 'posix'":       "my-lib[a]>=1 ; os_name == 'posix'",
+		"lib @ https://host/a;b.whl ; os_name=='x'": "lib @ https://host/a;b.whl ; os_name=='x'",
+		"git+https://host/lib.git@v1":               "git+https://host/lib.git@v1",
+		"/my wheels/Lib-1-py3-none-any.whl[a]":      "lib[a] @ file:///my%20wheels/Lib-1-py3-none-any.whl",
+		"file:///src/lib#subdirectory=py":           "file:///src/lib#subdirectory=py",
+	} {
+		if got := Parse(text).String(); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestFilesAreFlattened(t *testing.T) {
+	dir := write(t, "requirements.txt", "\ufeff# ours\r\n-r more/base.txt\r\nalpha==${PIN} \\\r\n  --hash=sha256:1 # why\r\n--timeout 5\r\n",
+		"more/base.txt", "-c pins.txt\n-e ./lib\n--only-bin :all:\n", "more/pins.txt", "beta<2", "lib/setup.py", "")
+	reader := Reader{Environ: environ.Vars{"PIN=1"}, Dirs: []string{dir}}
+	if err := reader.File(filepath.Join(dir, "requirements.txt")); err != nil {
+		t.Fatal(err)
+	}
+	want := []string{"-e " + FileURL(dir+"/lib"), "alpha==1 --hash=sha256:1", "-c beta<2", "--only-binary=:all:"}
+	if diff := cmp.Diff(want, reader.Key()); diff != "" || len(reader.Files) != 3 {
+		t.Errorf("read %q:\n%s", reader.Files, diff)
+	}
+}
+
+func TestWrongArgumentsAreNamed(t *testing.T) {
+	dir := write(t, "loop.txt", "-r loop.txt", "unset.txt", "\nalpha==${PIN}", "binary.txt", "\x00")
+	for line, want := range map[string]string{
+		"-r loop.txt": "includes itself", "-r unset.txt": "line 2", "-r binary.txt": "not text", "-r none.txt": "cannot read",
+		"./none": "nothing to install", "-Z": "no option `-Z`", "a -i": "needs a value", "a --targ=b": "`--target`",
+	} {
+		if err := (&Reader{Dirs: []string{dir}}).Args(strings.Fields(line)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", line, err, want)
+		}
+	}
+}
+
+// The expected values are what Python's configparser reads.
+func TestSettingsAreReadAsConfigparserDoes(t *testing.T) {
+	for text, want := range map[string]Config{
+		"[global]\ntrusted-host =\n    a\n\n    # old\n    b\n":     {"trusted-host": "a b"},
+		"[global]\n  Index_URL = a\n  timeout: 3\n":                 {"index-url": "a", "timeout": "3"},
+		"[install]\nproxy = `a` # b\n[global]\nproxy = c\nuser = 1": {"proxy": "`a` # b"},
+	} {
+		dir := write(t, "pip.conf", text)
+		got := LoadConfig(environ.Vars{"PIP_CONFIG_FILE=" + dir + "/pip.conf"}, dir, "")
+		for name, value := range want {
+			if got[name] != value || got["user"] != "" {
+				t.Errorf("%q: got %q, want %q", text, got, want)
+			}
+		}
+	}
+}
