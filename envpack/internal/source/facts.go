@@ -19,10 +19,19 @@ type Facts struct {
 	Strings []string
 	// UsesOwnPath means that it speaks of __file__.
 	UsesOwnPath bool
-	// ChangesPath means that it may change what can be imported: by sys.path, sys.modules, an import hook, exec or pip.
-	ChangesPath bool
+	Effects
 	// MayExit means that it, or a function of it, may end the program with success when it is not the main script.
 	MayExit bool
+}
+
+// Effects are what some code may do that bears on later imports.
+type Effects struct {
+	// ChangesPath means that it may change where Python looks: by sys.path, sys.modules, an import hook or exec.
+	ChangesPath bool
+	// Fetches means that it, or a function of it, may bring modules: it starts programs, or unpacks or copies trees.
+	Fetches bool
+	// Calls means that it calls something as it loads.
+	Calls bool
 }
 
 // A SyntaxError is why Python cannot compile a module.
@@ -43,6 +52,8 @@ type Import struct {
 	SureInMain bool
 	// Optional means that the code looks ready to do without: it is under `try`, `with` or a condition.
 	Optional bool
+	// Before is what the code above it may do.
+	Before Effects
 }
 
 // decode reads a note as facts.py writes it: fields that each end in a NUL and start with a letter for their kind.
@@ -67,6 +78,10 @@ func decode(note string) (facts Facts) {
 			facts.UsesOwnPath = true
 		case 'p':
 			facts.ChangesPath = true
+		case 'g':
+			facts.Fetches = true
+		case 'c':
+			facts.Calls = true
 		case 'x':
 			facts.MayExit = true
 		}
@@ -75,11 +90,11 @@ func decode(note string) (facts Facts) {
 }
 
 func decodeImport(text string) Import {
-	certainty := text[0]
-	line, text := cutLine(text[1:])
+	certainty, before := text[0], Effects{text[1] == 'p', text[2] == 'g', text[3] == 'c'}
+	line, text := cutLine(text[4:])
 	module, names, _ := strings.Cut(text, " ")
 	return Import{
-		Module: module, Names: strings.Fields(names), Line: line,
+		Module: module, Names: strings.Fields(names), Line: line, Before: before,
 		Sure: certainty == 'S', SureInMain: certainty == 'S' || certainty == 'M', Optional: certainty == 'O',
 	}
 }

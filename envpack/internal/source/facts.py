@@ -18,7 +18,11 @@ SUPPLIERS = set(
     """addsitedir addpackage addPyFile addArtifact addArtifacts pyFiles install_pypi_package __path__ __builtins__
     exec execfile exec_module load_module load_source run_path run_module""".split()
 )
-SUPPLYING_TEXT = re.compile(r"pip3?$|.*\b(pip3?|conda) +install\b|spark\.(submit\.pyFiles|jars)")
+SUPPLYING_SETTINGS = ("spark.submit.pyFiles", "spark.jars")
+FETCHERS = set(
+    """subprocess system popen Popen check_call check_output pip ensurepip
+    extractall unpack_archive copytree symlink symlink_to urlretrieve addFile""".split()
+)
 JOINS = {"join", "joinpath", "Path", "PurePath", "PosixPath", "PurePosixPath"}
 FIELD = re.compile(r"\{[^{}]*\}|%(\(\w+\))?[-0-9.]*[sdrif]")
 NO_PATH = re.compile(r"[\x00-\x1f\ud800-\udfff]|://|^[*/. ]*$")
@@ -72,7 +76,9 @@ class Module:
                 self.statement(node, certainty)
             elif name == "Call":
                 self.call(node, certainty)
-                self.may_have_ended |= self.defines_exit and not in_function
+                if not in_function:
+                    self.may_have_ended |= self.defines_exit
+                    self.add("c")
             elif name == "keyword" and node.arg in SUPPLIERS:
                 self.add("p")
             if name in ("Constant", "Str", "JoinedStr", "BinOp", "Call") and id(node) not in self.chained:
@@ -96,6 +102,8 @@ class Module:
             self.add("f")
         elif word in SUPPLIERS or word == "__import__" and kind(node.ctx) == "Store":
             self.add("p")
+        elif word in FETCHERS:
+            self.add("g")
         elif word in IMPORT_STATE and last_name(getattr(node, "value", None)) in self.names_of_sys:
             self.add("p")
         elif word in self.exits and id(node) not in self.failures:
@@ -110,10 +118,14 @@ class Module:
                 self.imports(node, certainty, alias.name, [])
                 if alias.name == "sys" and alias.asname:
                     self.names_of_sys.add(alias.asname)
+                elif alias.name == "subprocess" and alias.asname:
+                    self.add("g")
             return
         names = [alias.name for alias in node.names]
         self.imports(node, certainty, "." * node.level + (node.module or ""), names)
         self.exits.update(alias.asname for alias in node.names if alias.name in EXITS and alias.asname)
+        if FETCHERS.intersection(names + [(node.module or "").partition(".")[0]]):
+            self.add("g")
         if SUPPLIERS.intersection(names) or node.module == "sys" and IMPORT_STATE.intersection(names):
             self.add("p")
 
@@ -143,7 +155,8 @@ class Module:
         if self.may_have_ended and certainty != OPTIONAL:
             certainty = LATER
         letter = "r" if module.startswith(".") else "i"
-        self.add(" ".join([letter + certainty + str(node.lineno), module] + names))
+        before = "".join(effect if effect in self.fields else "-" for effect in "pgc")
+        self.add(" ".join([letter + certainty + before + str(node.lineno), module] + names))
 
     def text(self, node: Any, depth: int = 0) -> str:
         """Returns the text that an expression makes, with RUN_TIME for each part that only a run can tell."""
@@ -170,7 +183,7 @@ class Module:
     def path(self, text: str) -> None:
         if text == RUN_TIME or len(text) > 1024:
             return
-        if SUPPLYING_TEXT.match(text):
+        if text.startswith(SUPPLYING_SETTINGS):
             self.add("p")
         for form in (text, FIELD.sub(RUN_TIME, text)):  # A template may be filled in far from where it stands.
             form = re.sub(RUN_TIME + "+", "*", re.sub("^(file:/*(?=/)|(" + RUN_TIME + "+/)+)", "", form))

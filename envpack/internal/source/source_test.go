@@ -116,7 +116,7 @@ func TestStrings(t *testing.T) {
 
 func TestWhatAModuleMayDo(t *testing.T) {
 	table(t, func(facts Facts) (words string) {
-		for word, holds := range map[string]bool{"file": facts.UsesOwnPath, "path": facts.ChangesPath, "exit": facts.MayExit, "opaque": facts.Opaque} {
+		for word, holds := range map[string]bool{"file": facts.UsesOwnPath, "path": facts.ChangesPath, "fetch": facts.Fetches, "exit": facts.MayExit, "opaque": facts.Opaque} {
 			if holds {
 				words += word
 			}
@@ -134,7 +134,7 @@ func TestWhatAModuleMayDo(t *testing.T) {
 		{"def f(): os.sys.meta_path.append(x)", "path"},
 		{"getattr(sys, 'path')", "path"},
 		{"sc.addPyFile(x)", "path"},
-		{"os.system('python -m pip install x')", "path"},
+		{"os.system('python -m pip install x')", "fetch"},
 		{"def f(): sys.exit(0)", "exit"},
 		{"if __name__ == '__main__': sys.exit(main())", ""},
 		{"x = 1\nreturn x", "{2 'return' outside function}"},
