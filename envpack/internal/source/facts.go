@@ -28,7 +28,8 @@ type Facts struct {
 type Effects struct {
 	// ChangesPath means that it may change where Python looks: by sys.path, sys.modules, an import hook or exec.
 	ChangesPath bool
-	// Fetches means that it, or a function of it, may bring modules: it starts programs, or unpacks or copies trees.
+	// Fetches means that it, or a function of it, may bring modules that we cannot see: it starts programs, unpacks or
+	// copies trees, or imports by a computed name.
 	Fetches bool
 	// Calls means that it calls something as it loads.
 	Calls bool

@@ -16,9 +16,9 @@ EXITS = set("exit quit _exit SystemExit execv execve execvp execvpe execl execle
 IMPORT_STATE = {"path", "modules", "meta_path", "path_hooks", "path_importer_cache", "__dict__", "*"}
 SUPPLIERS = set(
     """addsitedir addpackage addPyFile addArtifact addArtifacts pyFiles install_pypi_package __path__ __builtins__
-    exec execfile exec_module load_module load_source run_path run_module""".split()
+    exec execfile exec_module load_module load_source run_path run_module declare_namespace""".split()
 )
-SUPPLYING_SETTINGS = ("spark.submit.pyFiles", "spark.jars")
+SUPPLYING_SETTINGS = ("spark.submit.pyFiles", "spark.jars", "sys.modules", "sys.path")
 FETCHERS = set(
     """subprocess system popen Popen check_call check_output pip ensurepip
     extractall unpack_archive copytree symlink symlink_to urlretrieve addFile""".split()
@@ -145,6 +145,7 @@ class Module:
             if module.startswith(".") and len(arguments) > 1 and isinstance(literal(arguments[1]), str):
                 module = literal(arguments[1]) + "." + module.lstrip(".")
             if RUN_TIME in module:
+                self.add("g")
                 module = module.partition(RUN_TIME)[0].rpartition(".")[0]
             if module == "sys":
                 self.add("p")
