@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"sparkship/envpack"
+	"sparkship/submit/check"
 	"sparkship/submit/choose"
 	"sparkship/submit/job"
 	"sparkship/submit/launch"
@@ -42,6 +43,9 @@ func Run(ctx context.Context, caller job.Caller, request job.Request) (Result, e
 			return r, err
 		}
 		if r.Image, err = scan.Scan(ctx, j, r.Choice); err == nil {
+			err = check.Check(ctx, j, r.Choice, r.Image)
+		}
+		if err == nil {
 			r.Stored, err = publish.Publish(ctx, j, store, r.Choice, r.Image)
 		}
 		if publish.Close(store); err != nil {

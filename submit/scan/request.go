@@ -13,11 +13,7 @@ import (
 func request(j job.Job, choice choose.Choice, cacheDir string, o options) envpack.Request {
 	s := j.Settings
 	r := envpack.Request{
-		Host: host.Host{
-			// The caller's variables, not the site's: what spark-env.sh puts on PYTHONPATH is on the nodes already.
-			Dir: j.Dir, CacheDir: cacheDir, Environ: j.Vars, Workers: s.Workers,
-			Log: j.Console.Log, Warn: func(err error) { j.Console.Notify(err) }, Framework: spark.Framework(j.Spark.Home),
-		},
+		Host: Host(j, cacheDir),
 		Source: build.Source{
 			Env: choice.Env, Path: choice.Path, Pip: choice.Pip,
 			Python: s.Python, UV: s.UV, Poetry: s.Poetry, Conda: s.Conda, Refresh: s.Refresh,
@@ -35,4 +31,13 @@ func request(j job.Job, choice choose.Choice, cacheDir string, o options) envpac
 		}
 	}
 	return r
+}
+
+// Host describes this host to envpack.
+func Host(j job.Job, cacheDir string) host.Host {
+	return host.Host{
+		// The caller's variables, not the site's: what spark-env.sh puts on PYTHONPATH is on the nodes already.
+		Dir: j.Dir, CacheDir: cacheDir, Environ: j.Vars, Workers: j.Settings.Workers,
+		Log: j.Console.Log, Warn: func(err error) { j.Console.Notify(err) }, Framework: spark.Framework(j.Spark.Home),
+	}
 }

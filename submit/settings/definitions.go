@@ -50,6 +50,7 @@ var Definitions = []Definition{
 	{"conda", Text, "build with this micromamba, mamba or conda `PROGRAM`"},
 	{"workers", Text, "hash and compress on at most `N` threads"},
 	{"refresh", Switch, "resolve and build again"},
+	{"skip-check", Switch, "submit without checking the script and its imports"},
 	{"dry-run", Switch, "explain instead of submitting"},
 	{"disable", Switch, "run Spark at once, with nothing added"},
 	{"log-level", Text, "log at this `LEVEL` and above: debug, info, warn or error"},

@@ -26,7 +26,7 @@ type Settings struct {
 	Data                       []Data
 	Setenv                     map[string]string
 	Store, CacheDir, NodeGlibc string
-	Share, Refresh             bool
+	Share, Refresh, SkipCheck  bool
 	Workers                    int
 }
 
@@ -91,6 +91,8 @@ func (s *Settings) set(name string, value confgen.Value) (err error) {
 		}
 	case "share":
 		s.Share, err = parseSwitch(text)
+	case "skip-check":
+		s.SkipCheck, err = parseSwitch(text)
 	case "refresh":
 		s.Refresh, err = parseSwitch(text)
 	}
