@@ -12,6 +12,7 @@ const (
 	unchangedRequirements = "unchanged-requirements"
 	unchangedLock         = "unchanged-lock"
 	edited                = "edited"
+	missingImport         = "missing-import"
 	jar                   = "jar"
 	yarnJob               = "yarn"
 
@@ -58,6 +59,7 @@ var contenders = []contender{
 	{yarnRecipe, "job on YARN, second run, `--archives`", slow, false, "conda", runJobWithArchives},
 
 	{unchanged, "sparkship, unchanged", quick, false, "conda", submitUnchanged},
+	{missingImport, "sparkship, a new script with a missing import", quick, false, "conda", submitMissingImport},
 	{findPrintf, "`find -printf`", quick, false, "conda", walkWithFind},
 	{edited, "sparkship, one module edited", quick, false, "editable", submitEdited},
 	{unchangedVenv, "sparkship, unchanged venv", quick, false, "venv", submitUnchanged},

@@ -99,6 +99,26 @@ func submitUnchanged(l *lab, t *tree) (trial, error) {
 	}, nil
 }
 
+func submitMissingImport(l *lab, t *tree) (trial, error) {
+	return func() (sample, error) {
+		if l.shipped[t] == nil {
+			if _, err := l.shipAfresh(t); err != nil {
+				return sample{}, err
+			}
+		}
+		u, module := l.shipped[t], fmt.Sprint("missing", time.Now().UnixNano())
+		script := u.file("check/job.py")
+		if err := writeFile(script, "import numpy\nimport "+module+"\n"); err != nil {
+			return sample{}, err
+		}
+		s, printed, err := u.run(slices.Concat([]string{"sh", "-c", `"$@"; test $? = 125`, "sh"}, submitToYARN, []string{script})...)
+		if err == nil && !strings.Contains(printed, module) {
+			err = fmt.Errorf("the error does not name `%s`:\n%s", module, printed)
+		}
+		return s, err
+	}, nil
+}
+
 func submitEdited(l *lab, t *tree) (trial, error) {
 	u, err := l.newUser()
 	if err != nil {

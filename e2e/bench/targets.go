@@ -58,6 +58,9 @@ var targets = []target{
 	{"spec", "unchanged uv.lock: time against the unchanged environment", []string{unchangedLock, unchanged},
 		timeRatio, bound{atMost, 1.5, "×"}},
 
+	{"check", "time to report a missing import", []string{missingImport},
+		func(s []summary) float64 { return s[0].Wall }, bound{under, 1, " s"}},
+
 	{"jar", "time added to a job that is not Python", []string{jar, standIn},
 		func(s []summary) float64 { return 1000 * (s[0].Wall - s[1].Wall) }, bound{under, 5, " ms"}},
 
