@@ -11,7 +11,8 @@ linters:
           files: ["**/confgen/**"]
           deny: [{ pkg: sparkship/envpack }, { pkg: sparkship/hdfsupload }, { pkg: sparkship/submit }]
         envpack:
-          files: ["**/envpack/**"]
+          # The tests' fixtures borrow submit's hints and its description of Spark.
+          files: ["**/envpack/**", "!**/envpack/fixtures_test.go"]
           deny: [{ pkg: sparkship/confgen }, { pkg: sparkship/hdfsupload }, { pkg: sparkship/submit }]
         hdfsupload:
           files: ["**/hdfsupload/**"]
