@@ -113,6 +113,7 @@ def describe_editable(dist_info: str) -> Dict[str, Any]:
     mapping = []  # type: Mapping
     first = False
     for name in imported:
+        content.append(os.path.join(directory, name + ".py"))
         module = sys.modules.get(name)
         if module is None:  # it fails to load, so it serves nothing here either
             glue.append(name + ".py")
