@@ -3,6 +3,7 @@ package envpack_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -94,8 +95,8 @@ sed -i s/pro/x/ "$CONDA_PREFIX/share/proj/proj.db"`,
 		t.Error("packing wrote to the environment")
 	}
 	node.wantNowhere(private)
-	if !strings.Contains(log.String(), "INDEX_TOKEN") || strings.Contains(log.String(), private) {
-		t.Errorf("the log must name a withheld variable, and not its value:\n%s", &log)
+	if said := fmt.Sprint(&log, w.scan().Notices); !strings.Contains(said, "INDEX_TOKEN") || strings.Contains(said, private) {
+		t.Errorf("a notice must name a withheld variable, and not its value:\n%s", said)
 	}
 	node.want("user\n1.17.0", "import both, six; print(six.__version__)")
 	node.want("projections True package it's é None", `
