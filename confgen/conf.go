@@ -14,6 +14,8 @@ const (
 	Default Source = iota
 	Variable
 	SiteFile
+	// ProjectFile is the project's pyproject.toml, which holds only sparkship's own settings.
+	ProjectFile
 	JobFile
 	ConfOption
 	Flag
@@ -25,6 +27,16 @@ type Value struct {
 	Source Source
 	// Origin names the flag, variable or file.
 	Origin string
+	// Dir is where a relative path in Text starts, or "" for the working directory.
+	Dir string
+}
+
+// Path returns Text as a path that means the same from the working directory.
+func (v Value) Path() string {
+	if v.Dir == "" || v.Text == "" {
+		return v.Text
+	}
+	return absolute(v.Text, v.Dir)
 }
 
 // FromJob reports whether the job's command line or its own properties file set the value.
@@ -51,7 +63,7 @@ func (l Line) Conf(host Host) (Conf, error) {
 	err := conf.loadFiles(l, host)
 	for _, setting := range l.Values("--conf") {
 		key, value, _ := strings.Cut(setting, "=")
-		conf[key] = Value{value, ConfOption, "--conf " + key}
+		conf[key] = Value{Text: value, Source: ConfOption, Origin: "--conf " + key}
 	}
 	maps.DeleteFunc(conf, func(key string, _ Value) bool { return !strings.HasPrefix(key, "spark.") })
 	return conf, err
@@ -86,7 +98,7 @@ func (c Conf) load(host Host, file string, source Source) error {
 		return fmt.Errorf("%s: %w", file, err)
 	}
 	for key, value := range properties {
-		c[key] = Value{value, source, file}
+		c[key] = Value{Text: value, Source: source, Origin: file}
 	}
 	return nil
 }

@@ -51,22 +51,22 @@ func (inv *Invocation) WithWords(words ...string) (*Invocation, error) {
 // DefaultToYARN returns a copy whose master is YARN, if the job names none and the site's is local.
 func (inv Invocation) DefaultToYARN() *Invocation {
 	if !inv.Master.FromJob() && inv.Manager() == Local {
-		inv.Master = Value{"yarn", Default, "default"}
+		inv.Master = Value{Text: "yarn", Source: Default, Origin: "default"}
 	}
 	return &inv
 }
 
 func (inv *Invocation) lookup(flag, key, variable, fallback string) Value {
 	if text, ok := inv.Flag(flag); ok {
-		return Value{text, Flag, flag}
+		return Value{Text: text, Source: Flag, Origin: flag}
 	}
 	if value, ok := inv.Conf[key]; ok {
 		return value
 	}
 	if text := inv.host.Getenv(variable); text != "" {
-		return Value{text, Variable, "$" + variable}
+		return Value{Text: text, Source: Variable, Origin: "$" + variable}
 	}
-	return Value{fallback, Default, "default"}
+	return Value{Text: fallback, Source: Default, Origin: "default"}
 }
 
 // Manager classifies the master.

@@ -27,6 +27,8 @@ type Source struct {
 	Path string
 	// Pip holds arguments for `pip install`. They go on top of Path, else of Env, else they stand alone.
 	Pip []string
+	// PipDir is where their relative paths start, if that is not the working directory.
+	PipDir string
 	// Python is the base interpreter, as a path or a version. UV, Poetry and Conda name programs that are not on PATH.
 	Python, UV, Poetry, Conda string
 	// Refresh resolves and builds again.

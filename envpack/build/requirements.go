@@ -62,6 +62,9 @@ func (b builder) readPipArguments() (pipspec.Spec, error) {
 		words = words[i+1:] // nobody means the package of that name
 	}
 	reader := b.readerIn(b.Host.Dir)
+	if b.PipDir != "" {
+		reader.Dirs = []string{b.PipDir}
+	}
 	if err := reader.Args(words); err != nil {
 		return pipspec.Spec{}, err
 	}

@@ -9,6 +9,7 @@ import (
 	"sparkship/confgen"
 	"sparkship/envpack"
 	"sparkship/envpack/find"
+	"sparkship/internal/disk"
 	"sparkship/internal/hint"
 	"sparkship/internal/redact"
 	"sparkship/submit/job"
@@ -71,6 +72,12 @@ func warn(j job.Job, choice Choice) {
 	}
 	if python := j.Given.Value("python"); python.Source >= confgen.ConfOption && !choice.builds() {
 		j.Console.Warn(hint.Errorf("to ship that interpreter, name it with `--ship-env`", "%s has no effect, since no environment is built", python.Origin))
+	}
+	if choice.Rule == ruleActive {
+		if own, ok := j.ProjectVenv(); ok && !disk.SameFile(own.Prefix, choice.Env.Prefix) {
+			j.Console.Warn(hint.Errorf("say which one you mean, with `--ship-env` or with `env` under `[tool.sparkship]` in `pyproject.toml`",
+				"the job gets the active environment `%s`, and not its project's `%s`", choice.Env.Prefix, own.Prefix))
+		}
 	}
 	if script, local := j.LocalScript(); j.DryRun && local {
 		if _, err := os.Stat(script); err != nil {

@@ -97,7 +97,7 @@ func named(j job.Job, setting confgen.Value) (Choice, error) {
 			"cannot apply %s: a Python that is already running has chosen the executors' Python", setting.Origin)
 	}
 	found := Choice{Rule: ruleSetting, Reason: "it is named by " + setting.Origin}
-	path, err := filepath.Abs(setting.Text)
+	path, err := filepath.Abs(setting.Path())
 	if err != nil {
 		return found, err
 	}

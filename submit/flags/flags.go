@@ -18,7 +18,7 @@ import (
 // The groups of settings that a command may take.
 var (
 	// Environment chooses, builds and scans an environment.
-	Environment = []string{"env", "pip", "python", "exclude", "node-glibc", "uv", "poetry", "conda", "refresh", "workers"}
+	Environment = []string{"env", "pip", "python", "include", "exclude", "node-glibc", "uv", "poetry", "conda", "refresh", "workers"}
 	// Job adds to a job that some other program will submit.
 	Job = []string{"data", "setenv", "share"}
 
@@ -111,6 +111,7 @@ func WithJob(caller job.Caller, base job.Request, action func(*cli.Context, job.
 // Request adds to a request what a command's flags and argument ask for.
 func Request(command *cli.Context, request job.Request) (_ job.Request, err error) {
 	request.Purpose = job.Command
+	request.NoProject = !slices.ContainsFunc(command.Command.Flags, func(flag cli.Flag) bool { return flag.Names()[0] == "env" })
 	for _, d := range settings.Definitions {
 		for _, value := range given(command, d.Name) {
 			request.Flags = append(request.Flags, confgen.Option{Name: d.Name, Value: value, HasValue: true})

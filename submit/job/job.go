@@ -44,6 +44,8 @@ type Request struct {
 	Flags []confgen.Option
 	// Script is the absolute path of a script that some other program will submit.
 	Script string
+	// NoProject leaves the project's settings unread, for a command that chooses no environment.
+	NoProject bool
 	// Assume fills in what the options leave open, such as the master. It must not change its argument.
 	Assume func(*confgen.Invocation) (*confgen.Invocation, error)
 	// ExpectsCluster asks for a warning if only the local cache can be reached.
@@ -94,6 +96,14 @@ func (j Job) ProjectFile() (path string, local bool) {
 		path, local = filepath.Join(j.Dir, "job.py"), true
 	}
 	return path, local && filepath.IsAbs(path)
+}
+
+// projectSettings reads the `[tool.sparkship]` of the job's project.
+func (j Job) projectSettings(warn func(error)) (settings.Project, error) {
+	if file, local := j.ProjectFile(); local && !j.NoProject {
+		return settings.ReadProject(file, warn)
+	}
+	return nil, nil
 }
 
 // ProjectVenv returns the `.venv` of the job's project.

@@ -56,7 +56,9 @@ func (j *Job) findSpark() {
 // likelyPrefixes are the environments in which a pip-installed pyspark may be the only Spark.
 func (j *Job) likelyPrefixes() []string {
 	var prefixes []string
-	for _, path := range []string{j.Given.Value("env").Text, j.Vars.Get("VIRTUAL_ENV"), j.Vars.Get("CONDA_PREFIX")} {
+	given := j.Given
+	given.Project, _ = j.projectSettings(func(error) {}) // Any trouble is reported with the other settings.
+	for _, path := range []string{given.Value("env").Path(), j.Vars.Get("VIRTUAL_ENV"), j.Vars.Get("CONDA_PREFIX")} {
 		if env, err := OpenEnv(path); path != "" && err == nil {
 			prefixes = append(prefixes, env.Prefix)
 		}

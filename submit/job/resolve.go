@@ -131,6 +131,12 @@ func (j *Job) readSettings() error {
 	if warning := j.Given.CheckVariables(); warning != nil {
 		j.Console.Warn(warning)
 	}
+	if warning := j.Given.CheckPassedOn(); warning != nil {
+		j.Console.Warn(warning)
+	}
+	if j.Given.Project, err = j.projectSettings(j.Console.Warn); err != nil {
+		return err
+	}
 	j.Settings, err = j.Given.Read()
 	return err
 }

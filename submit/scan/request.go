@@ -25,6 +25,7 @@ func request(j job.Job, choice choose.Choice, cacheDir string, o options) envpac
 		pyFiles, beside := j.Invocation.Brought()
 		r.Script = envpack.Script{Path: script, PyFiles: pyFiles, Beside: beside}
 	}
+	r.Source.PipDir = s.PipDir
 	if o.data {
 		for _, data := range s.Data {
 			r.Data = append(r.Data, envpack.Data(data))

@@ -1,4 +1,4 @@
-// Package settings reads sparkship's settings in their three spellings.
+// Package settings reads sparkship's settings in each of their spellings.
 package settings
 
 import (
@@ -38,7 +38,8 @@ var Definitions = []Definition{
 	{"pip", Words, "install these pip `ARGUMENTS` on top of the environment, for this job alone"},
 	{"python", Text, "build on this `PYTHON`, a path or a version"},
 	{"data", List, "unpack this directory or archive beside the job, as `PATH[#ALIAS]`"},
-	{"setenv", Pairs, "set `KEY=VALUE` for the driver and the executors"},
+	{"setenv", Pairs, "set `KEY=VALUE` for the driver and the executors; KEY alone passes on that variable"},
+	{"include", List, "send the files that match this `GLOB`, although they would stay behind"},
 	{"exclude", List, "leave out the files that match this `GLOB`"},
 	{"store", Text, "keep archives under this `URI`"},
 	{"cache-dir", Text, "keep the local cache in this `DIR`"},

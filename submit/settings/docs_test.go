@@ -3,6 +3,7 @@ package settings
 import (
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -17,8 +18,9 @@ func TestTheManualListsEverySetting(t *testing.T) {
 		Name         string
 		Switch, List bool
 	}
+	table, _, _ := strings.Cut(string(page), "\n## ")
 	var documented, defined []row
-	for _, match := range regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\| (\\w+)").FindAllStringSubmatch(string(page), -1) {
+	for _, match := range regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\| (\\w+)").FindAllStringSubmatch(table, -1) {
 		documented = append(documented, row{match[1], match[2] == "switch", match[2] == "list"})
 	}
 	for _, d := range Definitions {

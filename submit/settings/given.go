@@ -16,11 +16,14 @@ type Given struct {
 	FlagPrefix string
 	Conf       confgen.Conf
 	Vars       environ.Vars
+	Project    Project
 }
 
 // Values returns a setting's items from the strongest spelling that has it. Pairs are merged by key.
 func (g Given) Values(d Definition) []confgen.Value {
-	strongestFirst := [][]confgen.Value{g.flags(d), g.conf(d, true), g.variables(d), g.conf(d, false)}
+	strongestFirst := [][]confgen.Value{
+		g.flags(d), g.conf(d, confgen.ConfOption), g.variables(d), g.conf(d, confgen.JobFile), g.Project[d.Name], g.conf(d, confgen.SiteFile),
+	}
 	if d.Kind == Pairs {
 		return mergePairs(strongestFirst)
 	}
@@ -57,11 +60,11 @@ func (g Given) flags(d Definition) []confgen.Value {
 	return values
 }
 
-func (g Given) conf(d Definition, onCommandLine bool) []confgen.Value {
+func (g Given) conf(d Definition, source confgen.Source) []confgen.Value {
 	var values []confgen.Value
 	for _, key := range slices.Sorted(maps.Keys(g.Conf)) {
 		value := g.Conf[key]
-		if (value.Source == confgen.ConfOption) != onCommandLine {
+		if value.Source != source {
 			continue
 		}
 		if key == ConfPrefix+d.Name {

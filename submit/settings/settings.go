@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"sparkship/confgen"
+	"sparkship/internal/disk"
 	"sparkship/internal/hint"
 	"sparkship/internal/redact"
 )
@@ -28,7 +29,13 @@ type Settings struct {
 	Store, CacheDir, NodeGlibc string
 	Share, Refresh, SkipCheck  bool
 	Workers                    int
+
+	Include []string
+	// PipDir is where a relative path in Pip starts, or "" for the working directory.
+	PipDir string
 }
+
+const variableName = `[A-Za-z_]\w*`
 
 // Data is a directory or an archive, and the name that it has beside the job.
 type Data struct{ Path, Alias string }
@@ -40,6 +47,15 @@ func (g Given) Read() (Settings, error) {
 		for _, value := range g.Values(d) {
 			if value.Text == "" { // An empty value cancels a weaker spelling's.
 				continue
+			}
+			if d.Kind == Pairs && matches(variableName, value.Text) {
+				content, isSet := g.Vars.Lookup(value.Text)
+				if !isSet && value.Source == confgen.SiteFile { // The site speaks for jobs that have no such variable too.
+					continue
+				} else if !isSet {
+					return s, hint.Errorf("export it, or write `"+value.Text+"=VALUE`", "cannot pass on %s, from %s: it is not set", value.Text, value.Origin)
+				}
+				value.Text += "=" + content
 			}
 			if err := s.set(d.Name, g.expandHome(value)); err != nil {
 				return s, invalid(d.Name, value, err)
@@ -58,19 +74,23 @@ func (s *Settings) set(name string, value confgen.Value) (err error) {
 		if err != nil {
 			return errors.New("close the quote, or escape it with a backslash")
 		}
-		s.Pip = append(s.Pip, words...)
+		s.Pip, s.PipDir = append(s.Pip, words...), value.Dir
 	case "python":
-		s.Python = text
+		if s.Python = text; strings.Contains(text, "/") {
+			s.Python = value.Path()
+		}
 	case "data":
-		return s.addData(text)
+		return s.addData(value)
 	case "setenv":
 		key, content, ok := strings.Cut(text, "=")
-		if !ok || !matches(`[A-Za-z_]\w*`, key) {
-			return errors.New("write KEY=VALUE, with letters, digits and `_` in the key")
+		if !ok || !matches(variableName, key) {
+			return errors.New("write KEY=VALUE, or KEY alone to pass on a variable, with letters, digits and `_` in the key")
 		}
 		s.Setenv[key] = content
 	case "exclude":
-		s.Exclude = append(s.Exclude, text)
+		s.Exclude = append(s.Exclude, glob(value))
+	case "include":
+		s.Include = append(s.Include, glob(value))
 	case "store":
 		s.Store = text
 	case "cache-dir":
@@ -99,12 +119,22 @@ func (s *Settings) set(name string, value confgen.Value) (err error) {
 	return err
 }
 
-func (s *Settings) addData(text string) error {
+// glob ties a project's pattern that starts with `./` or `../` to the project's directory.
+func glob(value confgen.Value) string {
+	if value.Dir == "" || !strings.HasPrefix(value.Text, "./") && !strings.HasPrefix(value.Text, "../") {
+		return value.Text
+	}
+	return filepath.Join(regexp.MustCompile(`[][*?{}\\]`).ReplaceAllString(disk.Resolved(value.Dir), `\$0`), value.Text)
+}
+
+func (s *Settings) addData(value confgen.Value) error {
+	text := value.Text
 	data := Data{Path: text}
 	if at := strings.LastIndex(text, "#"); at >= 0 {
 		data = Data{text[:at], text[at+1:]}
 	}
-	path, err := filepath.Abs(data.Path)
+	value.Text = data.Path
+	path, err := filepath.Abs(value.Path())
 	if err != nil || data.Path == "" || strings.Contains(data.Path, "://") {
 		return errors.New("give a path on this host; pass an archive that is already on the cluster with `--archives`")
 	}
@@ -124,6 +154,17 @@ func (g Given) expandHome(value confgen.Value) confgen.Value {
 		value.Text = home + value.Text[1:]
 	}
 	return value
+}
+
+// CheckPassedOn warns of a credential that `setenv` passes on by name, as if that kept it out of sight.
+func (g Given) CheckPassedOn() error {
+	d, _ := Find("setenv")
+	for _, value := range g.Values(d) {
+		if content, isSet := g.Vars.Lookup(value.Text); isSet && redact.IsSecretVariable(value.Text, content) {
+			return hint.Errorf("send a secret in a file, with `--files`", "the value of %s goes on Spark's command line, where other users can see it", value.Text)
+		}
+	}
+	return nil
 }
 
 // On reads a switch.

@@ -84,10 +84,11 @@ func ReadTable(path string) (Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parse(text, "`"+path+"`")
+	return Parse(text, "`"+path+"`")
 }
 
-func parse(text, what string) (Table, error) {
+// Parse reads TOML text. what names it in an error.
+func Parse(text, what string) (Table, error) {
 	table := map[string]any{}
 	err := toml.Unmarshal([]byte(text), &table)
 	if err == nil {

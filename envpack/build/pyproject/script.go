@@ -55,5 +55,5 @@ func InlineMetadata(script string) (Table, error) {
 	if !found {
 		return nil, err
 	}
-	return parse(block, "`"+script+"`")
+	return Parse(block, "`"+script+"`")
 }

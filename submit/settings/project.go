@@ -1,0 +1,181 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"sparkship/confgen"
+	"sparkship/envpack/build/inputs"
+	"sparkship/envpack/build/pyproject"
+	"sparkship/envpack/find"
+	"sparkship/internal/disk"
+	"sparkship/internal/hint"
+)
+
+// projectKeys are the settings that describe a job. The others describe a host or a site, which a checkout must not choose.
+var projectKeys = []string{"env", "pip", "python", "data", "include", "exclude", "setenv"}
+
+// A Project holds the items of `[tool.sparkship]`, by setting.
+type Project map[string][]confgen.Value
+
+// ReadProject reads the nearest `[tool.sparkship]` in the project of a script. It tells warn of a file that it passes over.
+func ReadProject(script string, warn func(error)) (Project, error) {
+	dirs := find.ProjectDirs(filepath.Dir(script))
+	if target := disk.Resolved(script); target != script {
+		dirs = append(dirs, find.ProjectDirs(filepath.Dir(target))...)
+	}
+	for i, dir := range dirs {
+		if slices.Contains(dirs[:i], dir) {
+			continue
+		}
+		file := filepath.Join(dir, pyproject.FileName)
+		text, err := readTrusted(file)
+		if err != nil {
+			warn(hint.Errorf(hint.Of(err), "passed over `%s`, and any settings in it: %w", file, err))
+		}
+		if project, err := parseProject(file, text); project != nil || err != nil {
+			return project, err
+		}
+	}
+	return nil, nil
+}
+
+// readTrusted returns "" if there is no such file.
+func readTrusted(file string) (string, error) {
+	info, err := os.Stat(file)
+	if err != nil || !info.Mode().IsRegular() {
+		return "", nil
+	}
+	dir, dirErr := os.Stat(filepath.Dir(file))
+	link, linkErr := os.Lstat(file)
+	if errors.Join(dirErr, linkErr) != nil {
+		return "", nil
+	}
+	if dir.Mode()&0o002 != 0 && (disk.Owner(link) != os.Geteuid() || disk.Owner(info) != os.Geteuid()) {
+		return "", hint.Errorf("if it is your project's, run `chmod o-w` on the directory", "it is another user's, in a directory that anyone can write to")
+	}
+	text, err := inputs.ReadText(file)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return text, err
+}
+
+// parseProject returns nil for a file that has nothing to say to us, even if it is not valid.
+func parseProject(file, text string) (Project, error) {
+	root, err := pyproject.Parse(text, "`"+file+"`")
+	if err != nil {
+		if bare := strings.NewReplacer(" ", "", `"`, "", "'", "").Replace(strings.ToLower(text)); strings.Contains(bare, "tool.sparkship") {
+			return nil, err
+		}
+		return nil, nil
+	}
+	if !root.Has("tool", "sparkship") {
+		return nil, checkTableName(file, root)
+	}
+	table, ok := root.Get("tool", "sparkship").(map[string]any)
+	if !ok {
+		return nil, hint.Errorf("write `[tool.sparkship]`, with one setting on each line below it", "`tool.sparkship` in `%s` is not a table", file)
+	}
+	project := Project{}
+	for _, key := range slices.Sorted(maps.Keys(table)) {
+		if !slices.Contains(projectKeys, key) {
+			return nil, unknownKey(file, key)
+		}
+		d, _ := Find(key)
+		items, err := itemsOf(d, table[key])
+		if err != nil {
+			return nil, hint.Errorf(err.Error(), "bad value for `%s` under `[tool.sparkship]` in `%s`", key, file)
+		}
+		for _, item := range items {
+			project[key] = append(project[key], confgen.Value{Text: item, Source: confgen.ProjectFile, Origin: file, Dir: filepath.Dir(file)})
+		}
+	}
+	return project, nil
+}
+
+// checkTableName finds our settings under a name that is nearly right, where they would silently do nothing.
+func checkTableName(file string, root pyproject.Table) error {
+	tables := map[string]any{}
+	for outer, value := range root {
+		tables[outer] = value
+		inner, _ := value.(map[string]any)
+		for name, value := range inner {
+			tables[outer+"."+name] = value
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(tables)) {
+		table, _ := tables[name].(map[string]any)
+		hasOurKey := slices.ContainsFunc(projectKeys, func(key string) bool { return table[key] != nil })
+		if hasOurKey && (name == "sparkship" || distance(name, "tool.sparkship") <= 2) {
+			return hint.Errorf("did you mean `[tool.sparkship]`?", "unknown table `[%s]` in `%s`", name, file)
+		}
+	}
+	return nil
+}
+
+func unknownKey(file, key string) error {
+	name, _ := Nearest(key, projectKeys)
+	fix := fmt.Sprintf("did you mean `%s`? The keys are `%s`", name, strings.Join(projectKeys, "`, `"))
+	if d, isSetting := Find(strings.ReplaceAll(key, "_", "-")); isSetting {
+		fix = fmt.Sprintf("a project cannot set that: use `%s`, %s or the site's defaults", d.Flag(), d.Variable())
+	}
+	return hint.Errorf(fix, "unknown setting `%s` under `[tool.sparkship]` in `%s`", key, file)
+}
+
+// itemsOf writes a TOML value as the texts that flags would have. Its error is the fix.
+func itemsOf(d Definition, value any) ([]string, error) {
+	if d.Kind == Pairs {
+		return pairsOf(value)
+	}
+	if text, ok := value.(string); ok {
+		return []string{text}, nil
+	}
+	if d.Kind == Text {
+		return nil, errors.New("give one string, in quotes")
+	}
+	list, ok := value.([]any)
+	items := []string{}
+	for _, item := range list {
+		text, isText := item.(string)
+		// A requirement may hold spaces and quotes. An option may bring its value along.
+		if d.Kind == Words && text != "" && !strings.HasPrefix(text, "-") {
+			text = shellquote.Join(text)
+		}
+		items, ok = append(items, text), ok && isText
+	}
+	if !ok {
+		return nil, errors.New("give a list of strings, each in quotes")
+	}
+	if len(items) == 0 {
+		return []string{""}, nil // It cancels the site's.
+	}
+	return items, nil
+}
+
+func pairsOf(value any) (pairs []string, err error) {
+	table, ok := value.(map[string]any)
+	if !ok {
+		return nil, errors.New("give a table, as in `setenv = { TZ = \"UTC\" }`")
+	}
+	for _, name := range slices.Sorted(maps.Keys(table)) {
+		text, ok := table[name].(string)
+		if number, isNumber := table[name].(int64); isNumber {
+			text, ok = strconv.FormatInt(number, 10), true
+		}
+		if !ok || !matches(variableName, name) || strings.ContainsRune(text, 0) {
+			return nil, fmt.Errorf("give `%s` a value in quotes, and a name of letters, digits and `_`", name)
+		}
+		pairs = append(pairs, name+"="+text)
+	}
+	return pairs, nil
+}
