@@ -4,9 +4,13 @@ package main
 import (
 	"os"
 
+	"sparkship/envpack/assembly"
 	"sparkship/submit"
 )
 
 func main() {
+	if assembly.IsLauncher(os.Args) {
+		os.Exit(assembly.Launch(os.Args, os.Environ())) //nolint:forbidigo // It hands its variables on to the interpreter.
+	}
 	os.Exit(submit.Main(os.Args))
 }

@@ -11,43 +11,37 @@ import (
 	"slices"
 	"strings"
 
+	"sparkship/envpack/assembly"
 	"sparkship/envpack/internal/tree"
 	"sparkship/internal/digest"
+	"sparkship/internal/disk"
 	"sparkship/internal/statcache"
 )
 
 // Changes says how an image differs from the one last remembered.
 type Changes struct {
-	// Previous is the environment archive's digest at that time.
+	// Previous is the image's digest at that time.
 	Previous digest.Digest
 	// Packages holds lines such as "numpy 1.26.4 -> 2.0.0", "six 1.17.0 added" and "six 1.17.0 removed".
-	// Files names what was added, removed or changed, in either archive.
+	// Files names what was added, removed or changed, in the environment or the code.
 	Packages, Files []string
+	// CodeOnly says that the environment is as it was.
+	CodeOnly bool
 }
 
-// memory follows a line that holds its format and the digests, so that Remember need read no further.
+// memory follows a line that holds its format and the digest, so that Remember need read no further.
 type memory struct{ Packages, Files map[string]string }
 
-const memoryFormat = "sparkship bundle 1 "
+const memoryFormat = "sparkship image 2 "
 
 func (im *Image) memoryPath() string {
 	return im.request.Host.ScanCache("submitted").File(im.Env.Prefix)
 }
 
-func (im *Image) memoryHeader() string {
-	var code digest.Digest
-	if a := im.Archive(Code); a != nil {
-		code = a.Digest
-	}
-	return fmt.Sprintf("%s%s %s\n", memoryFormat, im.Digest(), code)
-}
+func (im *Image) memoryHeader() string { return memoryFormat + im.Digest().String() + "\n" }
 
 func (im *Image) memory() memory {
-	m := memory{map[string]string{}, manifest(im.allEntries())}
-	for _, found := range im.distributions() {
-		m.Packages[found.Name] = found.Version
-	}
-	return m
+	return memory{im.Manifest.Packages, fingerprints(slices.Concat(im.env, im.code))}
 }
 
 // Remember records the image for Changes. It is nearly free when nothing has changed.
@@ -70,16 +64,16 @@ func (im *Image) Remember() error {
 	return nil
 }
 
-// Changes compares the image with the last one remembered for this environment. It reports false if they are the
-// same, or if there is none.
+// Changes compares the image with the last one remembered for this environment. It reports false if their files are
+// the same, or if there is none.
 func (im *Image) Changes() (changes Changes, changed bool) {
 	kept, _ := os.ReadFile(im.memoryPath())
 	header, body, _ := strings.Cut(string(kept), "\n")
 	if header+"\n" == im.memoryHeader() {
 		return Changes{}, false
 	}
-	digests, ours := strings.CutPrefix(header, memoryFormat)
-	previous, _ := hex.DecodeString(digests) // up to the space
+	text, ours := strings.CutPrefix(header, memoryFormat)
+	previous, _ := hex.DecodeString(text)
 	var was memory
 	if !ours || copy(changes.Previous[:], previous) != len(changes.Previous) || json.Unmarshal([]byte(body), &was) != nil {
 		return Changes{}, false
@@ -95,18 +89,20 @@ func (im *Image) Changes() (changes Changes, changed bool) {
 			changes.Packages = append(changes.Packages, name+" "+before+" -> "+after)
 		}
 	}
+	changes.CodeOnly = true
 	for _, name := range differing(was.Files, now.Files) {
+		changes.CodeOnly = changes.CodeOnly && (disk.Within(assembly.CodeDir, name) || im.goesWithManifest(name))
 		if was.Files[name] != directoryMark && now.Files[name] != directoryMark {
-			changes.Files = append(changes.Files, strings.Replace(name, mergedCode, CodeAlias, 1))
+			changes.Files = append(changes.Files, strings.Replace(name, assembly.CodeDir, CodeAlias, 1))
 		}
 	}
-	return changes, true
+	return changes, len(changes.Packages)+len(changes.Files) > 0
 }
 
 const directoryMark = "d"
 
-// manifest maps each name to a short text that changes when the entry does.
-func manifest(entries []*tree.Entry) map[string]string {
+// fingerprints maps each name to a short text that changes when the entry does.
+func fingerprints(entries []*tree.Entry) map[string]string {
 	marks := make(map[string]string, len(entries))
 	for _, e := range entries {
 		marks[e.Name] = directoryMark

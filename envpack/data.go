@@ -2,16 +2,14 @@ package envpack
 
 import (
 	"context"
-	"slices"
 
 	"sparkship/envpack/build"
 	"sparkship/envpack/fault"
 	"sparkship/envpack/internal/tree"
-	"sparkship/internal/digest"
 	"sparkship/internal/disk"
 )
 
-// addData adds one archive for each of the request's data.
+// addData adds the archives of the request's data.
 func (im *Image) addData(ctx context.Context) error {
 	r := im.request
 	progress := r.begin("hashing data")
@@ -25,18 +23,13 @@ func (im *Image) addData(ctx context.Context) error {
 		if r.StaysHere {
 			continue
 		}
+		roots := statAll(dir)
 		entries, err := r.scanData(ctx, dir, progress)
 		if err != nil {
 			return err
 		}
-		a := newArchive(DataKind, data.Alias, entries, r.Host.Threads())
-		a.Path = data.Path
-		a.rescan = func(ctx context.Context) ([]*tree.Entry, error) { return r.scanData(ctx, dir, unwatched{}) }
-		// A cluster refuses one file under two aliases, so equal data is stored again under another name.
-		if slices.ContainsFunc(im.Archives, func(other *Archive) bool { return other.Digest == a.Digest }) {
-			a.Digest = digest.Of([]byte(a.Digest.String() + "#" + a.Alias))
-		}
-		im.Archives = append(im.Archives, a)
+		im.scans = append(im.scans, scanned{roots, entries, func(ctx context.Context) ([]*tree.Entry, error) { return r.scanData(ctx, dir, unwatched{}) }})
+		im.addDataLayers(data, entries)
 	}
 	return nil
 }

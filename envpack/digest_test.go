@@ -108,7 +108,7 @@ func TestBytecodeIsValidAndNeverStale(t *testing.T) {
 	check(os.Remove(w.site + "/deleted.py"))
 
 	node := ship(t, w.scan())
-	node.want("2 2 2 2 2 2 compiled []", `
+	node.want("2 2 2 2 2 2 compiled ['own']", `
 import importlib.machinery
 compiled = []
 loader, original = importlib.machinery.SourceFileLoader, importlib.machinery.SourceFileLoader.source_to_code
@@ -149,7 +149,7 @@ func TestChanges(t *testing.T) {
 	check(os.Rename(w.site+"/lib-1.dist-info", w.site+"/lib-2.dist-info"))
 	write(w.site, "lib.py", "2")
 	changes, changed := w.scan().Changes()
-	if !changed || changes.Previous != first.Archive(envpack.Environment).Digest || !slices.Equal(changes.Packages, []string{"lib 1 -> 2"}) ||
+	if !changed || changes.Previous != first.Digest() || !slices.Equal(changes.Packages, []string{"lib 1 -> 2"}) ||
 		!slices.Contains(changes.Files, strings.TrimPrefix(w.site, w.prefix+"/")+"/lib.py") {
 		t.Errorf("got %+v, %t", changes, changed)
 	}

@@ -3,7 +3,9 @@ package envpack
 import (
 	"context"
 	"encoding/hex"
+	"slices"
 
+	"sparkship/envpack/assembly"
 	"sparkship/envpack/find"
 	"sparkship/envpack/internal/bytecode"
 	"sparkship/envpack/internal/layout"
@@ -11,63 +13,75 @@ import (
 	"sparkship/envpack/internal/tree"
 )
 
-// addEnvironment adds the archives that hold all that the interpreter can import.
+// addEnvironment adds the layers that hold all that the interpreter can import.
 func (im *Image) addEnvironment(ctx context.Context, progress Progress) error {
 	r := im.request
-	config, err := r.treeConfig(im.Env.Python, progress, func(notice error) { im.Notices = append(im.Notices, notice) })
-	if err != nil {
+	if _, err := find.Open(im.Env.Python); err != nil {
 		return err
 	}
-	if _, err := find.Open(im.Env.Python); err != nil {
+	config, err := r.treeConfig(im.Env.Python, progress, func(notice error) { im.Notices = append(im.Notices, notice) })
+	if err != nil {
 		return err
 	}
 	python, err := probe.Ask(ctx, im.Env.Python, r.Host.Environ, r.Host.ScanCache("interpreters"))
 	if err != nil || r.StaysHere {
 		return err
 	}
-	if im.layout, err = layout.Plan(ctx, layout.Request{Python: python, Host: r.Host, Script: r.Script, Config: config}); err != nil {
+	roots := statAll(append([]string{python.Prefix}, python.Path...)...)
+	if err := im.scanTree(ctx, python, config); err != nil {
 		return err
 	}
-	for _, part := range []struct {
-		kind  Kind
-		alias string
-		tree  *tree.Tree
-	}{{Environment, EnvAlias, im.layout.Env}, {Code, CodeAlias, im.layout.Code}} {
-		if part.tree == nil {
-			continue
-		}
-		entries, err := part.tree.Finish(ctx)
-		if err != nil {
-			return err
-		}
-		im.Archives = append(im.Archives, im.pythonArchive(part.kind, part.alias, entries, func(again *Image) *Archive { return again.Archive(part.kind) }))
+	im.scans = append(im.scans, scanned{roots, im.importable(), im.rescanTree})
+	im.Python = &Python{Version: python.Version, Arch: im.layout.Linker.Arch(), Glibc: im.layout.Linker.Glibc()}
+	magic, _ := hex.DecodeString(python.Magic)
+	im.bytecode = &bytecode.Maker{
+		Python: python.Executable, Environ: probe.Environ(r.Host.Environ), Magic: string(magic), Tag: python.CacheTag,
+		CacheDir: r.Host.ScanCache("bytecode").Path, Workers: r.Host.Threads(), Log: r.Host.Log,
+	}
+	if err := im.addLayers(ctx, config.Cache); err != nil {
+		return err
 	}
 	r.save(config.Cache)
-	im.Python = &Python{Version: python.Version, Arch: im.layout.Linker.Arch(), Glibc: im.layout.Linker.Glibc()}
 	if r.NodeGlibc == "" {
 		return nil
 	}
 	return im.layout.Linker.RequireGlibc(r.NodeGlibc)
 }
 
-// pythonArchive takes the function that picks the same archive from a later scan.
-func (im *Image) pythonArchive(kind Kind, alias string, entries []*tree.Entry, pick func(*Image) *Archive) *Archive {
-	h, python := im.request.Host, im.layout.Python
-	a := newArchive(kind, alias, entries, h.Threads())
-	a.rescan = func(ctx context.Context) ([]*tree.Entry, error) {
-		again := &Image{request: im.request, Env: im.Env}
-		if err := again.addEnvironment(ctx, unwatched{}); err != nil || pick(again) == nil {
-			return nil, err
-		}
-		return pick(again).entries, nil
+// scanTree lists the image's tree.
+func (im *Image) scanTree(ctx context.Context, python probe.Interpreter, config tree.Config) (err error) {
+	r := im.request
+	if im.layout, err = layout.Plan(ctx, layout.Request{Python: python, Host: r.Host, Script: r.Script, Config: config}); err != nil {
+		return err
 	}
-	if kind == Environment {
-		a.check = im.SelfCheck
+	if im.env, err = im.layout.Env.Finish(ctx); err != nil || im.layout.Code == nil {
+		return err
 	}
-	magic, _ := hex.DecodeString(python.Magic)
-	a.bytecode = &bytecode.Maker{
-		Python: python.Executable, Environ: probe.Environ(h.Environ), Magic: string(magic), Tag: python.CacheTag,
-		CacheDir: h.ScanCache("bytecode").Path, Workers: h.Threads(), Log: h.Log,
+	code, err := im.layout.Code.Finish(ctx)
+	im.code = []*tree.Entry{{Name: assembly.CodeDir, Kind: tree.Dir}}
+	for _, e := range code {
+		moved := *e
+		moved.Name = assembly.CodeDir + "/" + e.Name
+		im.code = append(im.code, &moved)
 	}
-	return a
+	return err
+}
+
+// importable is the part of the tree that must hold still while it is packed. A project's other files, such as a
+// job's output, come and go.
+func (im *Image) importable() []*tree.Entry {
+	return append(slices.Clip(im.env), slices.DeleteFunc(slices.Clone(im.code), func(e *tree.Entry) bool { return !bytecode.IsModule(e) })...)
+}
+
+func (im *Image) rescanTree(ctx context.Context) ([]*tree.Entry, error) {
+	r, again := im.request, &Image{request: im.request, Env: im.Env}
+	config, err := r.treeConfig(im.Env.Python, unwatched{}, func(error) {})
+	if err != nil {
+		return nil, err
+	}
+	python, err := probe.Ask(ctx, im.Env.Python, r.Host.Environ, r.Host.ScanCache("interpreters"))
+	if err == nil {
+		err = again.scanTree(ctx, python, config)
+	}
+	return again.importable(), err
 }

@@ -139,7 +139,7 @@ func workspaceFor(t *testing.T, prefix string) *workspace {
 
 func (w *workspace) digest() digest.Digest {
 	w.Helper()
-	return w.scan().Merged().Digest
+	return w.scan().Digest()
 }
 
 func (w *workspace) setenv(pairs ...string) {

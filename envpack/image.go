@@ -1,14 +1,13 @@
 package envpack
 
 import (
-	"encoding/base64"
-	"maps"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
+	"sparkship/envpack/assembly"
 	"sparkship/envpack/find"
+	"sparkship/envpack/internal/archive"
+	"sparkship/envpack/internal/bytecode"
 	"sparkship/envpack/internal/layout"
 	"sparkship/envpack/internal/tree"
 	"sparkship/internal/digest"
@@ -16,9 +15,9 @@ import (
 	"sparkship/internal/statcache"
 )
 
-// The names under which the environment and the code are unpacked, side by side, in a container's working directory.
+// The names that the environment and the code have, side by side, in a container's working directory.
 const (
-	EnvAlias  = "sparkship_env"
+	EnvAlias  = assembly.EnvAlias
 	CodeAlias = "sparkship_code"
 )
 
@@ -27,8 +26,10 @@ type Image struct {
 	// Env is the environment on this host, or nil if the job keeps its own Python. Python is nil too if it stays here.
 	Env    *find.Env
 	Python *Python
-	// Archives come in the order of their kinds.
+	// Archives are the layers: the launcher, the environment, the code, the data, and last the one that carries the manifest.
 	Archives []*Archive
+	// Manifest describes the image, if it has archives.
+	Manifest Manifest
 	// DataDirs maps an alias to its data on this host.
 	DataDirs map[string]string
 	// Notices name what was left out and might be missed.
@@ -38,43 +39,45 @@ type Image struct {
 
 	request Request
 	layout  *layout.Layout
+	// env and code are the image's tree, before it is cut.
+	env, code     []*tree.Entry
+	localPackages []string
+	// perImage names the files of env that travel with the manifest.
+	perImage     []string
+	manifestJSON []byte
+	digest       digest.Digest
+
+	// What the archives share while they are written.
+	budget             *archive.Budget
+	bytecode           *bytecode.Maker
+	scans              []scanned
+	confirmed, checked *once
 }
 
-// Python is the shipped interpreter. Glibc is the oldest version that the image runs on, and Arch its CPU, as `uname -m` names it.
-type Python struct{ Version, Arch, Glibc string }
+// Python is the shipped interpreter.
+type Python = assembly.Python
 
-// Archive returns the first archive of a kind, or nil.
-func (im *Image) Archive(kind Kind) *Archive {
-	if at := slices.IndexFunc(im.Archives, func(a *Archive) bool { return a.Kind == kind }); at >= 0 {
-		return im.Archives[at]
+// Digest names the image. It is the SHA-256 of ManifestJSON.
+func (im *Image) Digest() digest.Digest { return im.digest }
+
+// ManifestJSON returns the manifest as it is stored. It is nil if the image has no archives.
+func (im *Image) ManifestJSON() []byte { return im.manifestJSON }
+
+// Totals counts the entries in the layers of one kind, and their bytes before compression.
+func (im *Image) Totals(kind Kind) (entries int, size int64) {
+	for _, a := range im.Archives {
+		if a.Kind == kind {
+			entries, size = entries+a.Entries, size+a.Size
+		}
 	}
-	return nil
+	return entries, size
 }
 
-// Digest names the environment.
-func (im *Image) Digest() digest.Digest { return im.Archive(Environment).Digest }
-
-// mergedCode is where the start-up hook looks for code first.
-const mergedCode = layout.OwnDir + "/code"
-
-// Merged is one self-contained archive, code included.
+// Merged is the whole tree as one archive, code included. It runs read-only, with no launcher.
 func (im *Image) Merged() *Archive {
-	return im.pythonArchive(Environment, EnvAlias, im.allEntries(), (*Image).Merged)
-}
-
-func (im *Image) allEntries() []*tree.Entry {
-	entries, code := im.Archive(Environment).entries, im.Archive(Code)
-	if code == nil {
-		return entries
-	}
-	entries = append(slices.Clone(entries), &tree.Entry{Name: mergedCode, Kind: tree.Dir})
-	for _, e := range code.entries {
-		moved := *e
-		moved.Name = path.Join(mergedCode, e.Name)
-		entries = append(entries, &moved)
-	}
+	entries := slices.Concat(im.env, im.code)
 	tree.Sort(entries)
-	return entries
+	return im.newArchive(Environment, entries).named(EnvAlias)
 }
 
 // FreshNotices returns the notices that no call on this host has returned lately. A new job can leave something behind
@@ -89,32 +92,4 @@ func (im *Image) FreshNotices() (fresh []error) {
 		}
 	}
 	return fresh
-}
-
-// JobVariable returns one shell-safe variable that the archive's start-up hook reads, applies and removes. The value is
-// empty if the hook need be told nothing.
-//
-// setenv holds values that YARN's launch script would take for shell syntax; they are set exactly.
-// PYTHONPATH leaks to containers. The hook drops its shipped entries from sys.path and PYTHONPATH so that they
-// cannot shadow the shipped copy.
-func (im *Image) JobVariable(setenv map[string]string) (name, value string) {
-	// NUL cannot be part of a variable or a path, and this form needs no import at start-up.
-	var records []string
-	for _, key := range slices.Sorted(maps.Keys(setenv)) {
-		records = append(records, "E"+key+"="+setenv[key])
-	}
-	for _, path := range im.layout.ShippedPaths {
-		records = append(records, "P"+path)
-	}
-	for _, dir := range im.layout.ScriptFirst {
-		records = append(records, "F"+dir)
-	}
-	for _, dir := range im.layout.ScriptLast {
-		records = append(records, "L"+dir)
-	}
-	name = "SPARKSHIP_JOB"
-	if len(setenv) > 0 {
-		name += "_SECRET" // Spark hides a value from its UI and event log by its name, and one of these may be a password
-	}
-	return name, base64.StdEncoding.EncodeToString([]byte(strings.Join(records, "\x00")))
 }

@@ -75,7 +75,7 @@ import importlib.metadata, os, sys
 for name in os.environ["NAMES"].split():
     module = __import__(name)
     got = module.value, importlib.metadata.version(name), open(os.path.dirname(module.__file__) + "/table.txt").read()
-    if got != (2, "1.0", "rows") or "/sparkship_code/" not in module.__file__:
+    if got != (2, "1.0", "rows") or "/containers/" not in module.__file__:
         print(module, got)`, "NAMES=egg_link "+strings.Join(slices.Collect(maps.Keys(projects)), " "))
 	node.wantNowhere(private, w.dir)
 }
@@ -148,8 +148,8 @@ func TestPythonPathTakesOnlyImportableCode(t *testing.T) {
 
 	bundle := w.scan()
 	wantFiles(t, bundle.Archive(envpack.Code), ".sparkship/format", "path/1/pkg/__init__.py", "path/1/pkg/table.csv", "path/1/space/inner/module.py", "path/1/tool.py")
-	if _, told := bundle.JobVariable(nil); string(must(base64.StdEncoding.DecodeString(told))) != "P"+repository || bundle.Archives[0].Entries != without {
-		t.Errorf("the environment went from %d entries to %d, and the hook is told %s", without, bundle.Archives[0].Entries, told)
+	if _, told := bundle.JobVariable(nil); string(must(base64.StdEncoding.DecodeString(told))) != "P"+repository || bundle.Archive(envpack.Environment).Entries != without {
+		t.Errorf("the environment went from %d entries to %d, and the hook is told %s", without, bundle.Archive(envpack.Environment).Entries, told)
 	}
 	w.options.Exclude = []string{"*.csv", "space/inner", repository + "/tool.py"}
 	wantFiles(t, w.scan().Archive(envpack.Code), ".sparkship/format", "path/1/pkg/__init__.py")

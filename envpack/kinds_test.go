@@ -94,11 +94,14 @@ func runsOnABareNode(w *workspace) *node {
 	bundle := w.scanJob(w.dir + "/jobs/main.py")
 	node := ship(w.T, bundle)
 	name, value := bundle.JobVariable(nil)
-	node.want("reached", "import reached", name+"="+value)
 	write(node.root, "job.py", string(must(os.ReadFile("testdata/on_node.py"))))
 	version := run(w.T, nil, w.prefix+"/bin/python", "-Bc", "import sys; print('%d.%d.%d' % sys.version_info[:3])")
-	if got := node.run(nil, nodePython, "/job.py"); got != version || bundle.Python.Version != version {
-		w.Errorf("the node runs Python %q and the bundle says %q, want %q", got, bundle.Python.Version, version)
+	for _, hardLinks := range []bool{true, false} {
+		node.renew(bundle, hardLinks)
+		node.want("reached", "import reached", name+"="+value)
+		if got := node.run(nil, nodePython, "/job.py"); got != version || bundle.Python.Version != version {
+			w.Errorf("the node runs Python %q and the bundle says %q, want %q", got, bundle.Python.Version, version)
+		}
 	}
 	return node
 }

@@ -82,7 +82,7 @@ func TestTheBareNodeLacksWhatIsNotShipped(t *testing.T) {
 	t.Parallel()
 	w := workspaceFor(t, kinds["virtualenv"](t))
 	w.options.Exclude = []string{"libdeeper.so*"}
-	node := newNode(t, map[string]*envpack.Archive{envpack.EnvAlias: w.scan().Archive(envpack.Environment)})
+	node := ship(t, w.scan())
 	if _, stderr, err := node.try(nil, nodePython, "-c", "import edge_native"); err == nil || !strings.Contains(stderr, "libdeeper.so.1") {
 		t.Errorf("the extension loads without its library: %v\n%s", err, stderr)
 	}

@@ -17,10 +17,20 @@ import (
 
 	"sparkship/e2e/testbed"
 	"sparkship/envpack"
+	"sparkship/envpack/assembly"
+	"sparkship/internal/disk"
 )
 
-// node is a machine with only glibc and a shell. As on YARN, the archives are read-only, in unrelated
-// places, and linked from the container's directory. The user is unknown, and has no writable home.
+// TestMain lets the test program be the launcher, as sparkship is.
+func TestMain(m *testing.M) {
+	if assembly.IsLauncher(os.Args) {
+		os.Exit(assembly.Launch(os.Args, os.Environ()))
+	}
+	os.Exit(m.Run())
+}
+
+// node is a machine with only glibc and a shell. As on YARN, the archives are read-only, in unrelated places, and linked
+// from the container's directory, which alone is writable. The user is unknown, and has no writable home.
 type node struct {
 	*testing.T
 	root string
@@ -28,7 +38,10 @@ type node struct {
 
 const container = "/containers/one of them"
 
-func newNode(t *testing.T, archives map[string]*envpack.Archive) *node {
+// oneDisk marks a node whose archives lie on the container's disk, so that hard links work.
+const oneDisk = "/one disk"
+
+func newNode(t *testing.T, archives ...*envpack.Archive) *node {
 	t.Helper()
 	n := &node{t, t.TempDir()}
 	for _, dir := range []string{"proc", "dev", "tmp", container} {
@@ -43,32 +56,44 @@ func newNode(t *testing.T, archives map[string]*envpack.Archive) *node {
 		}
 	}
 	run(t, nil, append([]string{"cp", "--parents", "--dereference", "--target-directory", n.root}, files...)...)
-	for alias, snapshot := range archives {
-		place := "/file cache/" + snapshot.Digest.String() + "/unpacked"
-		unpack(t, snapshot, n.root+place)
-		check(os.Symlink(place, filepath.Join(n.root, container, alias)))
+	for _, archive := range archives {
+		place := "/file cache/" + archive.Digest.String() + "/unpacked"
+		unpack(t, archive, n.root+place)
+		check(os.Symlink(place, filepath.Join(n.root, container, archive.Alias)))
 	}
+	run(t, nil, "find", n.root+"/file cache", "-type", "f", "-exec", "chmod", "500", "{}", "+") // as YARN does
 	return n
 }
 
 // ship does what a submit does on a miss.
 func ship(t *testing.T, bundle *envpack.Image) *node {
 	t.Helper()
-	if err := bundle.SelfCheck(t.Context()); err != nil {
-		t.Fatal(err)
+	return newNode(t, bundle.Archives...)
+}
+
+// renew empties the container's directory of all but the image's archives. With hardLinks, they are on its disk from now on.
+func (n *node) renew(bundle *envpack.Image, hardLinks bool) {
+	check(errors.Join(os.RemoveAll(n.root+container), os.RemoveAll(n.root+oneDisk), os.Mkdir(n.root+container, 0o755)))
+	for _, archive := range bundle.Archives {
+		write(n.root+container, archive.Alias, "-> /file cache/"+archive.Digest.String()+"/unpacked")
 	}
-	archives := map[string]*envpack.Archive{envpack.EnvAlias: bundle.Archive(envpack.Environment)}
-	if bundle.Archive(envpack.Code) != nil {
-		archives[envpack.CodeAlias] = bundle.Archive(envpack.Code)
+	if hardLinks {
+		write(n.root, oneDisk, "")
 	}
-	return newNode(t, archives)
+}
+
+func (n *node) command(command ...string) *exec.Cmd {
+	mounts := []string{"--ro-bind", n.root, "/", "--bind", n.root + container, container}
+	if disk.Exists(n.root + oneDisk) {
+		mounts = []string{"--bind", n.root, "/"}
+	}
+	return exec.Command(testbed.Tool(n.T, "bubblewrap")+"/bin/bwrap", slices.Concat(
+		[]string{"--unshare-user", "--uid", "54321", "--gid", "54321", "--unshare-pid", "--unshare-net", "--die-with-parent"},
+		mounts, []string{"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--chdir", container}, command)...)
 }
 
 func (n *node) try(environ []string, command ...string) (stdout, stderr string, err error) {
-	cmd := exec.Command(testbed.Tool(n.T, "bubblewrap")+"/bin/bwrap", append([]string{
-		"--unshare-user", "--uid", "54321", "--gid", "54321", "--unshare-pid", "--unshare-net", "--die-with-parent",
-		"--ro-bind", n.root, "/", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--chdir", container,
-	}, command...)...)
+	cmd := n.command(command...)
 	cmd.Env = append([]string{"HOME=/home/"}, environ...)
 	var out, errs strings.Builder
 	cmd.Stdout, cmd.Stderr = &out, &errs
@@ -143,10 +168,10 @@ func wantFiles(t *testing.T, snapshot *envpack.Archive, want ...string) {
 	}
 }
 
-// wantNowhere looks for texts in every file of the unpacked archives.
+// wantNowhere looks for texts in every file of the unpacked archives, but for the launcher, which is this test.
 func (n *node) wantNowhere(texts ...string) {
 	n.Helper()
-	grep := exec.Command("grep", "-rlF", strings.Join(texts, "\n"), n.root+"/file cache")
+	grep := exec.Command("grep", "-rlF", "--exclude=python", strings.Join(texts, "\n"), n.root+"/file cache")
 	if found, err := grep.Output(); grep.ProcessState.ExitCode() != 1 {
 		n.Errorf("one of %q travels: %v\n%s", texts, err, found)
 	}

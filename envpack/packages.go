@@ -2,14 +2,18 @@ package envpack
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"io"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
+	"sparkship/envpack/internal/cut"
 	"sparkship/envpack/internal/rewrite"
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/statcache"
 )
 
 // Package is an installed distribution. Size is what its files add to the archives, before compression.
@@ -21,14 +25,22 @@ type Package struct {
 // Packages lists the packages that travel, largest first.
 func (im *Image) Packages() []Package {
 	sizes := map[string]int64{}
-	for _, e := range im.allEntries() {
+	for _, e := range slices.Concat(im.env, im.code) {
 		sizes[e.Name] = e.Size
 	}
 	var packages []Package
+	seen := map[string]bool{}
 	for _, found := range im.distributions() {
-		for _, name := range found.files() {
-			found.Size += sizes[name]
-			delete(sizes, name) // conda and pip may both claim it
+		if seen[found.Name] {
+			continue
+		}
+		seen[found.Name] = true
+		if record, err := os.Open(found.record); err == nil {
+			for _, name := range found.files(record) {
+				found.Size += sizes[name]
+				delete(sizes, name) // conda and pip may both claim it
+			}
+			record.Close()
 		}
 		packages = append(packages, found.Package)
 	}
@@ -36,27 +48,33 @@ func (im *Image) Packages() []Package {
 	return packages
 }
 
+// A distribution is one installer's record of a package.
 type distribution struct {
 	Package
-	files func() []string // names in the archive
+	// record is the file on this host that lists its files, from dir in the tree. metadata is its directory there.
+	record, dir, metadata string
+	conda                 bool
+}
+
+func canonical(name string) string {
+	return strings.ToLower(strings.ReplaceAll(name, "_", "-"))
 }
 
 // distributions reads names and versions off file names. Python's own metadata comes first, as it knows what pip has replaced.
 func (im *Image) distributions() (found []distribution) {
-	seen := map[string]bool{}
-	add := func(name, version string, files func() []string) {
-		if name = strings.ToLower(strings.ReplaceAll(name, "_", "-")); !seen[name] && !im.request.Host.Framework.Supplies(name) && version != "" {
-			seen[name] = true
-			found = append(found, distribution{Package{Name: name, Version: version}, files})
+	add := func(name, version string, d distribution) {
+		if d.Name, d.Version = canonical(name), version; version != "" && !im.request.Host.Framework.Supplies(d.Name) {
+			found = append(found, d)
 		}
 	}
-	for _, e := range im.allEntries() {
-		extension := path.Ext(e.Name)
-		if extension != ".dist-info" && extension != ".egg-info" || strings.Contains(e.Name, "_vendor/") {
-			continue
+	for _, entries := range [][]*tree.Entry{im.env, im.code} {
+		for _, e := range entries {
+			if !strings.HasSuffix(e.Name, ".dist-info") && !strings.HasSuffix(e.Name, ".egg-info") || strings.Contains(e.Name, "_vendor/") {
+				continue
+			}
+			parts := append(strings.Split(strings.TrimSuffix(path.Base(e.Name), path.Ext(e.Name)), "-"), "")
+			add(parts[0], parts[1], distribution{record: e.Source.Path + "/RECORD", dir: path.Dir(e.Name), metadata: e.Name})
 		}
-		parts := append(strings.Split(strings.TrimSuffix(path.Base(e.Name), extension), "-"), "")
-		add(parts[0], parts[1], func() []string { return recordedFiles(e) })
 	}
 	if im.layout.Conda == "" {
 		return found
@@ -66,35 +84,60 @@ func (im *Image) distributions() (found []distribution) {
 	for _, record := range records {
 		// NAME-VERSION-BUILD.json
 		if parts := strings.Split(record.Name(), "-"); len(parts) >= 3 && path.Ext(record.Name()) == ".json" {
-			add(strings.Join(parts[:len(parts)-2], "-"), parts[len(parts)-2], func() []string {
-				return condaFiles(path.Join(meta, record.Name()), im.layout.CondaName)
-			})
+			add(strings.Join(parts[:len(parts)-2], "-"), parts[len(parts)-2],
+				distribution{record: path.Join(meta, record.Name()), dir: im.layout.CondaName, conda: true})
 		}
 	}
 	return found
 }
 
-func recordedFiles(distInfo *tree.Entry) []string {
-	record, err := os.Open(path.Join(distInfo.Source.Path, "RECORD"))
-	if err != nil {
-		return nil
-	}
-	defer record.Close()
-	files, _ := rewrite.Recorded(record)
-	return under(path.Dir(distInfo.Name), files)
-}
-
-func condaFiles(record, dir string) []string {
+// files returns the names in the tree that a record lists. One that cannot be read lists none.
+func (d distribution) files(record io.Reader) []string {
 	var listed struct{ Files []string }
-	if text, err := os.ReadFile(record); err != nil || json.Unmarshal(text, &listed) != nil {
-		return nil
+	if d.conda {
+		_ = json.NewDecoder(record).Decode(&listed)
+	} else {
+		listed.Files, _ = rewrite.Recorded(record)
 	}
-	return under(dir, listed.Files)
+	for i, file := range listed.Files {
+		listed.Files[i] = path.Join(d.dir, file)
+	}
+	return listed.Files
 }
 
-func under(dir string, files []string) []string {
-	for i, file := range files {
-		files[i] = path.Join(dir, file)
+// claims says what each package owns. It reads only the records that have changed.
+func (im *Image) claims(ctx context.Context, found []distribution, cache *statcache.Cache) ([]cut.Claim, error) {
+	claims := make([]cut.Claim, len(found))
+	for i, d := range found {
+		claims[i] = cut.Claim{Package: d.Name, Conda: d.conda, Local: !d.conda && im.isLocal(d.Name)}
+		record := &statcache.File{Path: d.record}
+		if record.Stat, _ = statcache.Of(d.record); record.Stat.IsRegular() {
+			note, err := cache.Note(ctx, record, "owns "+d.dir, func(source *io.SectionReader) (string, error) { return roots(d.files(source)), nil })
+			if err != nil {
+				return nil, err
+			}
+			claims[i].Roots = strings.Split(note, "\x00")
+		}
+		if !d.conda && cut.Root(d.metadata) == d.metadata {
+			claims[i].Roots = append(claims[i].Roots, d.metadata)
+		} else if !d.conda {
+			claims[i].Roots = nil // It is bundled inside another package.
+		}
 	}
-	return files
+	return claims, nil
+}
+
+func roots(files []string) string {
+	files = slices.DeleteFunc(files, func(name string) bool { return strings.Contains(name, "__pycache__/") })
+	for i, name := range files {
+		files[i] = cut.Root(name)
+	}
+	slices.Sort(files)
+	return strings.Join(slices.Compact(files), "\x00")
+}
+
+// isLocal takes a dot for a dash, as installers do.
+func (im *Image) isLocal(name string) bool {
+	plain := func(name string) string { return strings.ReplaceAll(canonical(name), ".", "-") }
+	return slices.ContainsFunc(im.localPackages, func(local string) bool { return plain(local) == plain(name) })
 }

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"sparkship/e2e/testbed"
-	"sparkship/envpack"
 	"sparkship/envpack/find"
 )
 
@@ -117,7 +116,7 @@ func TestAnInstallAfterTheScanIsRefused(t *testing.T) {
 	w := newWorkspace(t)
 	bundle := w.scan()
 	write(w.site, "late.py", "")
-	wantRefusal(t, bundle.Archive(envpack.Environment).Write(t.Context(), io.Discard, nil), w.site+"/late.py", "changed while")
+	wantRefusal(t, bundle.Archives[0].Write(t.Context(), io.Discard, nil), w.site+"/late.py", "changed while")
 }
 
 type fullDisk struct{ room int }

@@ -1,4 +1,4 @@
-// Package envpack turns a Python environment, a job's own code and its data into an image: archives that are named by
+// Package envpack turns a Python environment, a job's own code and its data into an image: layers that are named by
 // their content, and that run at any path on a node that has only glibc.
 package envpack
 
@@ -9,6 +9,7 @@ import (
 
 	"sparkship/envpack/build"
 	"sparkship/envpack/host"
+	"sparkship/envpack/internal/archive"
 	"sparkship/envpack/internal/layout"
 	"sparkship/envpack/internal/tree"
 	"sparkship/internal/statcache"
@@ -28,6 +29,8 @@ type Request struct {
 	NodeGlibc string
 	// StaysHere builds and checks the environment and unpacks the data, but makes no archive.
 	StaysHere bool
+	// Launcher is the program that assembles the image on a node. It is this one unless another is named.
+	Launcher string
 	// Progress is called as each piece of work begins. It may be nil.
 	Progress func(label string) Progress
 }
@@ -61,7 +64,10 @@ func (r Request) begin(label string) Progress {
 // Scan builds what must be built, and names everything by its content. It makes no archive's bytes. If nothing has
 // changed it only stats files, and starts no program.
 func Scan(ctx context.Context, r Request) (*Image, error) {
-	image := &Image{request: r, Env: r.Source.Env, DataDirs: map[string]string{}}
+	image := &Image{
+		request: r, Env: r.Source.Env, DataDirs: map[string]string{},
+		budget: archive.NewBudget(r.Host.Threads()), confirmed: &once{}, checked: &once{},
+	}
 	if r.Source.NeedsBuild() {
 		progress := r.begin("building")
 		result, err := build.Ensure(ctx, build.Request{Source: r.Source, Host: r.Host, NodeGlibc: r.NodeGlibc, Output: progress})
@@ -79,7 +85,10 @@ func Scan(ctx context.Context, r Request) (*Image, error) {
 			return nil, err
 		}
 	}
-	return image, image.addData(ctx)
+	if err := image.addData(ctx); err != nil {
+		return nil, err
+	}
+	return image, image.addManifest()
 }
 
 // treeConfig opens the stat cache of whatever lies at source.

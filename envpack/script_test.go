@@ -45,7 +45,7 @@ func TestModulesBesideTheScriptTravel(t *testing.T) {
 	bundle := w.scan()
 	wantFiles(t, bundle.Archive(envpack.Code), ".sparkship/format", "script/1/build/steps.py", "script/1/etl/__init__.py", "script/1/etl/steps.py", "script/1/etl/table.csv",
 		"script/1/fourth.py", "script/1/helper.py", "script/1/plug/in.py", "script/1/second.py", "script/1/third.py")
-	if bundle.Archive(envpack.Environment).Digest != plain.Digest() {
+	if bundle.Archive(envpack.Environment).Digest != plain.Archive(envpack.Environment).Digest {
 		t.Error("the script's modules changed the environment archive")
 	}
 	name, value := bundle.JobVariable(nil)
@@ -82,7 +82,7 @@ import early, early_installed, shadowed, both, installed, spare, late; from spre
 	bundle := w.wantSameImports(root+"/jobs/job.py", "jobs site root root site extra root root jobs")
 	wantFiles(t, bundle.Archive(envpack.Code), ".sparkship/format", "script/1/context.py", "script/1/early.py", "script/1/spread/two.py",
 		"script/2/both.py", "script/2/late.py", "script/2/shadowed.py", "script/2/spread/one.py", "script/3/spare.py")
-	if bundle.Archive(envpack.Environment).Digest != plain.Digest() {
+	if bundle.Archive(envpack.Environment).Digest != plain.Archive(envpack.Environment).Digest {
 		t.Error("the job's directories changed the environment archive")
 	}
 }

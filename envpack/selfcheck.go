@@ -11,12 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"sparkship/envpack/fault"
-	"sparkship/envpack/internal/layout"
 	"sparkship/envpack/internal/probe"
-	"sparkship/envpack/internal/tree"
 	"sparkship/internal/disk"
 	"sparkship/internal/proc"
 	"sparkship/internal/statcache"
@@ -25,7 +22,26 @@ import (
 //go:embed selfcheck.py
 var selfCheckScript string
 
-// SelfCheck starts the interpreter from another path with an empty environment. It confirms that the interpreter finds
+// selfCheckIfNew spares a job whose code alone has changed.
+func (im *Image) selfCheckIfNew(ctx context.Context) error {
+	key := []string{im.Manifest.Beside.String()}
+	for _, layer := range im.Manifest.Layers {
+		if layer.Kind == Environment || layer.Kind == Launcher {
+			key = append(key, layer.Digest.String())
+		}
+	}
+	passed := im.request.Host.ScanCache("checks").File(key...)
+	if disk.Exists(passed) {
+		return nil
+	}
+	err := im.SelfCheck(ctx)
+	if err == nil {
+		_ = statcache.WriteFile(passed) // At worst it runs again.
+	}
+	return err
+}
+
+// SelfCheck assembles the interpreter at another path, and starts it with an empty environment. It confirms that it finds
 // its own standard library, runs the start-up hook, and loads the native modules that the original loads.
 func (im *Image) SelfCheck(ctx context.Context) error {
 	im.request.Host.Log.Debug().Strs("names", im.layout.Variables).Msg("activation variables that travel")
@@ -36,7 +52,7 @@ func (im *Image) SelfCheck(ctx context.Context) error {
 	}
 	defer os.RemoveAll(dir)
 	root := filepath.Join(dir, EnvAlias)
-	if err := im.stage(ctx, root); err != nil {
+	if err := im.stage(ctx, dir); err != nil {
 		return fmt.Errorf("checking the moved interpreter: %w", err)
 	}
 	moved, err := runSelfCheck(ctx, filepath.Join(root, "bin", "python"), nil)
@@ -103,54 +119,4 @@ func (im *Image) judge(ctx context.Context, root string, moved selfReport) error
 		}
 	}
 	return nil
-}
-
-// stage lays out the part of the archive that a start touches. Files that travel unchanged are links to the
-// originals, which costs no space; the loader takes $ORIGIN from the link, so they still count as moved.
-func (im *Image) stage(ctx context.Context, root string) error {
-	l := im.layout
-	libraries := path.Join(path.Dir(l.Interpreter), "../lib")
-	for _, e := range im.Archive(Environment).entries {
-		dir := path.Dir(e.Name)
-		var err error
-		switch {
-		case disk.Within(l.Stdlib, e.Name) && !disk.Within(l.Stdlib+"/site-packages", e.Name) && !disk.Within(l.Stdlib+"/test", e.Name):
-			err = stageEntry(ctx, root, e, false)
-		case dir == libraries && strings.Contains(e.Name, ".so"), dir == path.Dir(l.Stdlib) && path.Ext(e.Name) == ".zip":
-			err = stageEntry(ctx, root, e, false)
-		case e.Name == l.Interpreter, e.Name == "bin/python", e.Name == "pyvenv.cfg", slices.Contains(l.HookFiles(), e.Name):
-			err = stageEntry(ctx, root, e, true)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return stageEntry(ctx, root, &tree.Entry{Name: path.Join(mergedCode, layout.OwnDir, "format"), Kind: tree.File}, true)
-}
-
-func stageEntry(ctx context.Context, root string, e *tree.Entry, realCopy bool) error {
-	at := filepath.Join(root, e.Name)
-	if err := os.MkdirAll(filepath.Dir(at), 0o700); err != nil {
-		return err
-	}
-	switch {
-	case e.Kind == tree.Dir:
-		return nil
-	case e.Kind == tree.Link:
-		return os.Symlink(e.Target, at)
-	case !realCopy && e.Edit == nil && e.Source.Path != "":
-		return os.Symlink(e.Source.Path, at)
-	}
-	// A child forked meanwhile would hold the file open for writing, and so keep it from being run.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	file, err := os.OpenFile(at, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o700)
-	if err != nil {
-		return err
-	}
-	err = e.Copy(ctx, func(piece []byte) error {
-		_, err := file.Write(piece)
-		return err
-	})
-	return errors.Join(err, file.Close())
 }

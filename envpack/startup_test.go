@@ -2,17 +2,12 @@ package envpack_test
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/rs/zerolog"
-
-	"sparkship/envpack"
 )
 
 func TestStartUp(t *testing.T) {
@@ -57,16 +52,10 @@ func TestStartUp(t *testing.T) {
 	each("a child finds the code by the interpreter's real path", func(n *node) {
 		n.want("shipped", "import os, subprocess, sys; subprocess.run([os.path.realpath(sys.prefix) + '/bin/python', '-c', 'import mine'], cwd='/')")
 	})
-	each("start-worker.sh runs a module", func(n *node) {
+	each("start-worker.sh runs a module, also before the image is assembled", func(n *node) {
+		n.renew(bundle, false)
 		if got := n.run(nil, "/bin/sh", "-c", ". ./sparkship_env/.sparkship/start-worker.sh", "mine"); got != "shipped" {
 			n.Errorf("printed %q", got)
-		}
-	})
-	each("without the code archive nothing runs", func(n *node) {
-		check(os.Remove(filepath.Join(n.root, container, envpack.CodeAlias)))
-		stdout, stderr, err := n.try([]string{"PYTHONPATH=" + project}, nodePython, "-c", "import mine")
-		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 125 || stdout != "" || !strings.Contains(stderr, "code archive") {
-			n.Errorf("%v\n%s%s", err, stdout, stderr)
 		}
 	})
 }

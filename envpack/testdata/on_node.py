@@ -29,7 +29,7 @@ def main():
     script = os.path.abspath("sparkship_env/bin/edge-script")
     assert where() == (root, 42), where()
     for module in (os, ssl, edge_native):
-        assert os.path.realpath(module.__file__).startswith(root + "/"), module
+        assert os.path.realpath(os.path.dirname(module.__file__)).startswith(root + "/"), module
     assert sqlite3.connect(":memory:").execute("select 1").fetchone() == (1,)
     assert lzma.decompress(lzma.compress(b"x")) == b"x"
     assert hashlib.pbkdf2_hmac("sha256", b"x", b"y", 1)

@@ -3,11 +3,8 @@ package publish
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"sparkship/envpack"
@@ -16,7 +13,6 @@ import (
 	"sparkship/submit/choose"
 	"sparkship/submit/console"
 	"sparkship/submit/job"
-	"sparkship/submit/scan"
 )
 
 // Stored is an archive with its place in the store.
@@ -71,7 +67,7 @@ func pair(image *envpack.Image, objects []hdfsupload.Object) (stored []Stored) {
 // madeFrom is what `ls` shows for an archive.
 func madeFrom(archive *envpack.Archive, choice choose.Choice) string {
 	switch archive.Kind {
-	case envpack.Environment:
+	case envpack.Environment, envpack.Launcher, envpack.ManifestKind:
 		return choice.Describe()
 	case envpack.Code:
 		return "the code of " + choice.Describe()
@@ -79,36 +75,12 @@ func madeFrom(archive *envpack.Archive, choice choose.Choice) string {
 	return archive.Path
 }
 
-// report writes one line for all uploads. A hit is reported only to a terminal.
-func report(c *console.Console, image *envpack.Image, stored []Stored, elapsed time.Duration) {
-	var uploaded, reused []string
-	var last Stored
-	for _, s := range stored {
-		details := console.Size(s.Size)
-		if s.Archive.Kind == envpack.Environment {
-			details += ", " + scan.Requirements(image)
-		}
-		text := fmt.Sprintf("%s %s (%s)", s.Archive.Kind, s.Digest.Short(), details)
-		if s.Uploaded {
-			uploaded, last = append(uploaded, text), s
-		} else {
-			reused = append(reused, text)
-		}
-	}
-	if len(reused) > 0 {
-		c.Phase().Msg("reused " + strings.Join(reused, " and "))
-	}
-	if len(uploaded) > 0 {
-		folder := strings.TrimSuffix(last.URI, "/"+last.Digest.String()+"/"+path.Base(last.URI))
-		c.Log.Info().Stringer("digest", last.Digest).Str("uri", last.URI).Str("route", last.Route).
-			Msgf("uploaded %s to %s in %s", strings.Join(uploaded, " and "), folder, console.Seconds(elapsed))
-	}
-}
-
 // warnOfLeftOut repeats a notice only when the environment or the code is new, so that a job that runs again stays silent.
 func warnOfLeftOut(c *console.Console, image *envpack.Image, stored []Stored) {
 	notices := image.FreshNotices()
-	if slices.ContainsFunc(stored, func(s Stored) bool { return s.Uploaded && s.Archive.Kind != envpack.DataKind }) {
+	if slices.ContainsFunc(stored, func(s Stored) bool {
+		return s.Uploaded && (s.Archive.Kind == envpack.Environment || s.Archive.Kind == envpack.Code)
+	}) {
 		notices = image.Notices
 	}
 	c.Notify(notices...)

@@ -53,8 +53,8 @@ func scan(ctx context.Context, j job.Job, choice choose.Choice, o options) (*env
 	if image.BuildTime > 0 {
 		j.Console.Phase().Msgf("built %s in %s", choice.Describe(), console.Seconds(image.BuildTime))
 	}
-	if env := image.Archive(envpack.Environment); env != nil {
-		j.Console.Phase().Msgf("scanned %s: %d entries, %s, in %s", choice.Describe(), env.Entries, console.Size(env.Size), console.Seconds(image.ScanTime))
+	if entries, size := image.Totals(envpack.Environment); entries > 0 {
+		j.Console.Phase().Msgf("scanned %s: %d entries, %s, in %s", choice.Describe(), entries, console.Size(size), console.Seconds(image.ScanTime))
 	}
 	return image, nil
 }

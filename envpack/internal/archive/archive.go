@@ -7,49 +7,46 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"path"
 	"time"
 
-	"github.com/klauspost/pgzip"
 	"github.com/mholt/archiver/v4"
-)
-
-const (
-	// The fastest level whose archives stay within 5% of gzip's default.
-	level     = 4
-	blockSize = 1 << 20
 )
 
 // Writer is an archive that is being written. End it with Close or Abort.
 type Writer struct {
-	out     *gate
-	gzip    *pgzip.Writer
+	gzip    *gzipStream
 	jobs    chan archiver.ArchiveAsyncJob
 	results chan error
 	done    chan error
+	dirs    map[string]bool
 }
 
-// NewWriter compresses on workers threads. Their number does not change the bytes.
-func NewWriter(ctx context.Context, out io.Writer, workers int) (*Writer, error) {
-	w := &Writer{out: &gate{to: out}, jobs: make(chan archiver.ArchiveAsyncJob), results: make(chan error, 1), done: make(chan error, 1)}
-	var err error
-	if w.gzip, err = pgzip.NewWriterLevel(w.out, level); err != nil {
-		return nil, err
+// FixedTime is the time of all but modules. It is late enough for zip, which cannot hold dates before 1980.
+func FixedTime() time.Time { return time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC) }
+
+// NewWriter starts an archive.
+func NewWriter(ctx context.Context, out io.Writer, budget *Budget) *Writer {
+	w := &Writer{
+		gzip: newGzipStream(budget, out), dirs: map[string]bool{".": true},
+		jobs: make(chan archiver.ArchiveAsyncJob), results: make(chan error, 1), done: make(chan error, 1),
 	}
-	if err := w.gzip.SetConcurrency(blockSize, workers); err != nil {
-		return nil, err
-	}
-	go func() { w.done <- archiver.Tar{}.ArchiveAsync(ctx, checked{w.gzip, w.out}, w.jobs) }()
-	return w, nil
+	go func() { w.done <- archiver.Tar{}.ArchiveAsync(ctx, w.gzip, w.jobs) }()
+	return w
 }
 
-// Dir adds a directory.
-func (w *Writer) Dir(name string, modTime time.Time) error {
-	return w.add(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o755, ModTime: modTime}, nil)
+// Dir adds a directory, unless it is there. Every entry brings its parents along.
+func (w *Writer) Dir(name string) error {
+	if w.dirs[name] {
+		return nil
+	}
+	w.dirs[name] = true
+	return w.add(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o755, ModTime: FixedTime()}, nil)
 }
 
 // Link adds a symbolic link.
-func (w *Writer) Link(name, target string, modTime time.Time) error {
-	return w.add(&tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: target, Mode: 0o777, ModTime: modTime}, nil)
+func (w *Writer) Link(name, target string) error {
+	return w.add(&tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: target, Mode: 0o777, ModTime: FixedTime()}, nil)
 }
 
 // File adds a file of size bytes, which write supplies.
@@ -67,24 +64,30 @@ func (w *Writer) File(name string, exec bool, size int64, modTime time.Time, wri
 }
 
 func (w *Writer) add(header *tar.Header, content fs.File) error {
+	if err := w.Dir(path.Dir(path.Clean(header.Name))); err != nil {
+		return err
+	}
 	w.jobs <- archiver.ArchiveAsyncJob{Result: w.results, File: archiver.FileInfo{
 		FileInfo: header.FileInfo(), NameInArchive: header.Name, LinkTarget: header.Linkname,
 		Open: func() (fs.File, error) { return content, nil },
 	}}
 	err := <-w.results
-	return cmp.Or(w.out.failure(), err)
+	return cmp.Or(w.gzip.err, err)
 }
 
-// Close completes the archive. archiver drops the error of its last write, but the gate remembers it.
+// Pause frees the buffers that other archives could use, before a wait.
+func (w *Writer) Pause() { w.gzip.drain(0) }
+
+// Close completes the archive. archiver drops the error of its last write, but the stream remembers it.
 func (w *Writer) Close() error {
 	close(w.jobs)
 	err := <-w.done
-	return cmp.Or(err, w.gzip.Close(), w.out.failure())
+	return cmp.Or(err, w.gzip.Close())
 }
 
 // Abort stops without writing an end, so that no reader can take what was written for a whole archive.
 func (w *Writer) Abort() {
-	w.out.shut()
+	w.gzip.err = fs.ErrClosed
 	_ = w.Close()
 }
 

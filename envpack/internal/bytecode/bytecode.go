@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"path"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -29,6 +30,10 @@ type Maker struct {
 	CacheDir   string
 	Workers    int
 	Log        zerolog.Logger
+
+	// One archive compiles at a time, on all the workers.
+	compiling sync.Mutex
+	trimming  sync.Once
 }
 
 // File is a .pyc that is ready to be read.
@@ -75,7 +80,9 @@ func (m *Maker) Prepare(ctx context.Context, entries []*tree.Entry) ([]File, err
 	}
 	if len(missing) > 0 {
 		m.Log.Debug().Int("modules", len(missing)).Msg("compiling bytecode")
-		statcache.Trim(path.Dir(m.cached(missing[0])))
+		m.trimming.Do(func() { statcache.Trim(m.CacheDir) })
+		m.compiling.Lock()
+		defer m.compiling.Unlock()
 		if err := m.compile(ctx, missing); err != nil && ctx.Err() == nil {
 			m.Log.Debug().Err(err).Msg("some modules travel without bytecode")
 		}

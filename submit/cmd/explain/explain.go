@@ -71,6 +71,7 @@ type explainedChanges struct {
 	Previous string   `json:"previous_digest"`
 	Packages []string `json:"packages"`
 	Files    []string `json:"files"`
+	codeOnly bool
 }
 
 type explainedArchive struct {
@@ -156,16 +157,17 @@ func (e *explanation) describe(image *envpack.Image, source string) {
 	for _, notice := range image.Notices {
 		e.LeftOut = append(e.LeftOut, console.OneLine(notice))
 	}
-	archive, python := image.Archive(envpack.Environment), image.Python
+	python := image.Python
+	entries, size := image.Totals(envpack.Environment)
 	e.Environment = &explainedEnv{
 		Source: source, Kind: string(image.Env.Kind), Prefix: image.Env.Prefix, Python: python.Version, Arch: python.Arch, Glibc: python.Glibc,
-		Size: archive.Size, Entries: archive.Entries, Packages: []explainedPackage{},
+		Size: size, Entries: entries, Packages: []explainedPackage{},
 	}
 	packages := image.Packages()
 	for _, p := range packages[:min(len(packages), largestPackagesShown)] {
 		e.Environment.Packages = append(e.Environment.Packages, explainedPackage{p.Name, p.Version, p.Size})
 	}
 	if changes, changed := image.Changes(); changed {
-		e.Changes = &explainedChanges{changes.Previous.String(), changes.Packages, changes.Files}
+		e.Changes = &explainedChanges{changes.Previous.String(), changes.Packages, changes.Files, changes.CodeOnly}
 	}
 }

@@ -33,7 +33,7 @@ func (e *explanation) print() error {
 		section("untouched", e.Reason)
 	}
 	section("notes", e.LeftOut...)
-	section("changed", e.Changes.lines(e.Digest)...)
+	section("changed", e.Changes.lines()...)
 	section("archives", e.archiveLines()...)
 	var settings []string
 	for _, s := range e.Settings {
@@ -54,7 +54,7 @@ func (env *explainedEnv) packageLines() []string {
 	return lines
 }
 
-func (c *explainedChanges) lines(digest string) []string {
+func (c *explainedChanges) lines() []string {
 	if c == nil {
 		return nil
 	}
@@ -63,7 +63,7 @@ func (c *explainedChanges) lines(digest string) []string {
 		changes = append(changes[:changesShown], fmt.Sprintf("and %d more, which `--json` lists", more))
 	}
 	title := fmt.Sprintf("since the last submit, which had digest %.12s", c.Previous)
-	if c.Previous == digest {
+	if c.codeOnly {
 		title = "since the last submit, in your own code only"
 	}
 	return append([]string{title}, changes...)

@@ -1,0 +1,103 @@
+// Package assembly is the node's side of an image: the manifest that describes it, and the launcher that joins its
+// layers in a container's directory. It needs no network, Python or shell.
+package assembly
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"sparkship/internal/digest"
+)
+
+// Names in a container's directory.
+const (
+	// EnvAlias is the launcher's layer at first, and the assembled tree from then on.
+	EnvAlias = "sparkship_env"
+	// ManifestAlias is the layer that holds ManifestFile.
+	ManifestAlias = "sparkship_image"
+)
+
+// Names in the tree.
+const (
+	ManifestFile = ".sparkship/manifest.json"
+	// CodeDir holds the user's own code.
+	CodeDir = ".sparkship/code"
+)
+
+// Format changes when a manifest can no longer be read as before.
+const Format = 1
+
+// A Kind says what a layer holds.
+type Kind string
+
+// The kinds.
+const (
+	Launcher     Kind = "launcher"
+	Environment  Kind = "environment"
+	Code         Kind = "code"
+	Data         Kind = "data"
+	ManifestKind Kind = "manifest"
+)
+
+// A Manifest describes an image, and the SHA-256 of its JSON names it. It holds no path of the submitting host.
+type Manifest struct {
+	Format int `json:"format"`
+	// Python is nil if no environment ships.
+	Python *Python `json:"python,omitempty"`
+	// Script is the script's name in Files.
+	Script string `json:"script,omitempty"`
+	// Commit is the project's git commit. Dirty says that its files differed from that.
+	Commit string `json:"commit,omitempty"`
+	Dirty  bool   `json:"dirty,omitempty"`
+	// Layers lists all but the one that carries the manifest.
+	Layers []Layer `json:"layers"`
+	// Beside covers the other files in that layer, such as the start-up hook's import path.
+	Beside digest.Digest `json:"beside,omitzero"`
+	// Packages maps names to versions.
+	Packages map[string]string `json:"packages,omitempty"`
+	// Programs names the environment's programs, and the code's files that have the exec bit. A node cannot tell them
+	// by their mode, as YARN sets that bit on every file.
+	Programs []string `json:"programs,omitempty"`
+	// Files lists the user's own code, by its names under CodeDir.
+	Files []File `json:"files,omitempty"`
+}
+
+// Python is the shipped interpreter. Glibc is the oldest version that the image runs on, and Arch its CPU, as `uname -m` names it.
+type Python struct {
+	Version string `json:"version"`
+	Arch    string `json:"arch"`
+	Glibc   string `json:"glibc"`
+}
+
+// A Layer is one archive of an image.
+type Layer struct {
+	// Alias is the name that it is unpacked under, in the container's directory.
+	Alias  string        `json:"alias"`
+	Kind   Kind          `json:"kind"`
+	Digest digest.Digest `json:"digest"`
+	// Size counts bytes before compression, and Files files and links. Neither counts bytecode.
+	Size  int64 `json:"size"`
+	Files int   `json:"files"`
+	// PartOf is the alias of the data that this layer is a part of. It is empty for data that travels as one archive.
+	PartOf string `json:"partOf,omitempty"`
+	// Shareable says that it holds nothing of the user's own. Local marks a layer of the user's installed packages.
+	Shareable bool `json:"shareable,omitempty"`
+	Local     bool `json:"local,omitempty"`
+}
+
+// A File is a file or a link, and the start of the hash of its content or target.
+type File struct {
+	Name string `json:"name"`
+	Hash string `json:"hash"`
+}
+
+// Parse reads a manifest.
+func Parse(text []byte) (m Manifest, err error) {
+	if err := json.Unmarshal(text, &m); err != nil {
+		return m, fmt.Errorf("the image's manifest is damaged: %w", err)
+	}
+	if m.Format != Format {
+		return m, fmt.Errorf("the image's manifest has format %d, and this sparkship reads format %d", m.Format, Format)
+	}
+	return m, nil
+}

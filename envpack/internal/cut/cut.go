@@ -1,0 +1,128 @@
+// Package cut divides a tree into layers, so that a small change to it changes few and small ones. The cut depends on
+// the content alone: two hosts agree on it without talking, and no layer builds on another.
+package cut
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"path"
+	"slices"
+	"strings"
+
+	"sparkship/envpack/internal/tree"
+)
+
+// Limits shape a cut.
+type Limits struct {
+	// Large is the size from which a package or a file gets a layer of its own.
+	Large int64
+	// Bucket is the most that a layer of smaller ones holds.
+	Bucket int64
+	// Layers is the ceiling. Both sizes are doubled until the cut stays within it.
+	Layers int
+}
+
+// A Layer holds files, links and empty directories, sorted. Their parents are implied.
+type Layer []*tree.Entry
+
+// A unit is never split.
+type unit struct {
+	name string
+	// key chooses its bucket, by as many of its top bits as it takes.
+	key     uint64
+	size    int64
+	entries []*tree.Entry
+	// alone asks for a layer of its own, whatever the size.
+	alone bool
+}
+
+func hash(name string) uint64 {
+	sum := sha256.Sum256([]byte(name))
+	return binary.BigEndian.Uint64(sum[:])
+}
+
+// Files cuts sorted entries file by file. Modules, which change most often, part from all else first. After that, the
+// files of one directory stay together for as long as they fit.
+func Files(entries []*tree.Entry, limits Limits) []Layer {
+	entries = leaves(entries)
+	units := make([]unit, len(entries))
+	for i, e := range entries {
+		key := hash(path.Dir(e.Name))>>33<<32 | hash(e.Name)>>32
+		if !strings.HasSuffix(e.Name, ".py") {
+			key |= 1 << 63
+		}
+		units[i] = unit{name: e.Name, key: key, size: e.Size, entries: entries[i : i+1]}
+	}
+	return arrange(units, limits)
+}
+
+// leaves drops the directories that hold something.
+func leaves(sorted []*tree.Entry) []*tree.Entry {
+	kept := make([]*tree.Entry, 0, len(sorted))
+	for i, e := range sorted {
+		if e.Kind == tree.Dir {
+			inside, rest := e.Name+"/", sorted[i+1:]
+			at, _ := slices.BinarySearchFunc(rest, inside, func(e *tree.Entry, name string) int { return strings.Compare(e.Name, name) })
+			if at < len(rest) && strings.HasPrefix(rest[at].Name, inside) {
+				continue
+			}
+		}
+		kept = append(kept, e)
+	}
+	return kept
+}
+
+// arrange returns the largest layers first, which is the best order to upload them in.
+func arrange(units []unit, limits Limits) []Layer {
+	slices.SortFunc(units, func(a, b unit) int { return cmp.Or(cmp.Compare(a.key, b.key), strings.Compare(a.name, b.name)) })
+	groups := group(units, limits)
+	for len(groups) > limits.Layers {
+		limits.Large, limits.Bucket = 2*limits.Large, 2*limits.Bucket
+		groups = group(units, limits)
+	}
+	slices.SortStableFunc(groups, func(a, b []unit) int { return cmp.Compare(sizeOf(b), sizeOf(a)) })
+	layers := make([]Layer, len(groups))
+	for i, units := range groups {
+		for _, u := range units {
+			layers[i] = append(layers[i], u.entries...)
+		}
+		tree.Sort(layers[i])
+	}
+	return layers
+}
+
+func group(units []unit, limits Limits) (groups [][]unit) {
+	small := make([]unit, 0, len(units))
+	for i, u := range units {
+		if u.alone || u.size >= limits.Large {
+			groups = append(groups, units[i:i+1])
+		} else {
+			small = append(small, u)
+		}
+	}
+	return append(groups, buckets(small, 1<<63, limits.Bucket)...)
+}
+
+// buckets halves units, by one bit of their keys after another, until each part fits. A unit that comes or goes thus
+// disturbs only the bucket that its key leads to.
+func buckets(units []unit, bit uint64, limit int64) [][]unit {
+	switch {
+	case len(units) == 0:
+		return nil
+	case bit == 0 || sizeOf(units) <= limit:
+		return [][]unit{units}
+	}
+	half := slices.IndexFunc(units, func(u unit) bool { return u.key&bit != 0 })
+	if half < 0 {
+		half = len(units)
+	}
+	return append(buckets(units[:half], bit>>1, limit), buckets(units[half:], bit>>1, limit)...)
+}
+
+func sizeOf(units []unit) (size int64) {
+	for i := range units {
+		size += units[i].size
+	}
+	return size
+}

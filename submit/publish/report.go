@@ -1,0 +1,63 @@
+package publish
+
+import (
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"sparkship/envpack"
+	"sparkship/submit/console"
+	"sparkship/submit/scan"
+)
+
+// report writes one line for all uploads. A hit is reported only to a terminal.
+func report(c *console.Console, image *envpack.Image, stored []Stored, elapsed time.Duration) {
+	var uploaded, reused []Stored
+	for _, s := range stored {
+		if s.Uploaded {
+			uploaded = append(uploaded, s)
+		} else {
+			reused = append(reused, s)
+		}
+	}
+	if len(reused) > 0 {
+		c.Phase().Msg("reused " + describe(image, reused))
+	}
+	if len(uploaded) > 0 {
+		last := uploaded[len(uploaded)-1]
+		folder := strings.TrimSuffix(last.URI, "/"+last.Digest.String()+"/"+path.Base(last.URI))
+		c.Log.Info().Stringer("digest", image.Digest()).Str("uri", last.URI).Str("route", last.Route).
+			Msgf("uploaded %s of image %s to %s in %s", describe(image, uploaded), image.Digest().Short(), folder, console.Seconds(elapsed))
+	}
+}
+
+// describe sums layers up by their kind. The launcher counts as a part of the environment.
+func describe(image *envpack.Image, layers []Stored) string {
+	counts, sizes := map[envpack.Kind]int{}, map[envpack.Kind]int64{}
+	for _, s := range layers {
+		kind := s.Archive.Kind
+		if kind == envpack.Launcher {
+			kind = envpack.Environment
+		}
+		counts[kind]++
+		sizes[kind] += s.Size
+	}
+	var parts []string
+	for _, kind := range []envpack.Kind{envpack.Environment, envpack.Code, envpack.DataKind} {
+		details := console.Size(sizes[kind])
+		if counts[kind] > 1 {
+			details += fmt.Sprintf(" in %d layers", counts[kind])
+		}
+		if kind == envpack.Environment && image.Python != nil {
+			details += ", " + scan.Requirements(image)
+		}
+		if counts[kind] > 0 {
+			parts = append(parts, fmt.Sprintf("%s (%s)", kind, details))
+		}
+	}
+	if parts == nil {
+		return "the manifest"
+	}
+	return strings.Join(parts, " and ")
+}
