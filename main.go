@@ -12,5 +12,6 @@ func main() {
 	if assembly.IsLauncher(os.Args) {
 		os.Exit(assembly.Launch(os.Args, os.Environ())) //nolint:forbidigo // It hands its variables on to the interpreter.
 	}
+	keepHeapTight()
 	os.Exit(submit.Main(os.Args))
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"sparkship/envpack/assembly"
@@ -29,9 +30,8 @@ type Changes struct {
 	CodeOnly bool
 }
 
-// memory follows a line that holds its format and the digest, so that Remember need read no further.
-type memory struct{ Packages, Files map[string]string }
-
+// What is remembered starts with a line that holds this and the digest, so that Remember need read no further. Then
+// come the packages, as a line of JSON, and each file's name and fingerprint, with a NUL after either.
 const memoryFormat = "sparkship image 2 "
 
 func (im *Image) memoryPath() string {
@@ -39,10 +39,6 @@ func (im *Image) memoryPath() string {
 }
 
 func (im *Image) memoryHeader() string { return memoryFormat + im.Digest().String() + "\n" }
-
-func (im *Image) memory() memory {
-	return memory{im.Manifest.Packages, fingerprints(slices.Concat(im.env, im.code))}
-}
 
 // Remember records the image for Changes. It is nearly free when nothing has changed.
 func (im *Image) Remember() error {
@@ -53,16 +49,23 @@ func (im *Image) Remember() error {
 			return nil
 		}
 	}
-	body, err := json.Marshal(im.memory())
-	if err == nil {
-		statcache.Trim(filepath.Dir(im.memoryPath()))
-		err = statcache.WriteFile(im.memoryPath(), []byte(header), body)
-	}
+	statcache.Trim(filepath.Dir(im.memoryPath()))
+	err := statcache.Replace(im.memoryPath(), func(w io.Writer) {
+		_, _ = io.WriteString(w, header)
+		_ = json.NewEncoder(w).Encode(im.Manifest.Packages)
+		var record []byte
+		for _, e := range slices.Concat(im.env, im.code) {
+			record = append(appendFingerprint(append(append(record[:0], e.Name...), 0), e), 0)
+			_, _ = w.Write(record)
+		}
+	})
 	if err != nil {
 		return fmt.Errorf("remembering the environment: %w", err)
 	}
 	return nil
 }
+
+type memory struct{ Packages, Files map[string]string }
 
 // Changes compares the image with the last one remembered for this environment. It reports false if their files are
 // the same, or if there is none.
@@ -74,11 +77,16 @@ func (im *Image) Changes() (changes Changes, changed bool) {
 	}
 	text, ours := strings.CutPrefix(header, memoryFormat)
 	previous, _ := hex.DecodeString(text)
+	packages, files, _ := strings.Cut(body, "\n")
 	var was memory
-	if !ours || copy(changes.Previous[:], previous) != len(changes.Previous) || json.Unmarshal([]byte(body), &was) != nil {
+	if !ours || copy(changes.Previous[:], previous) != len(changes.Previous) || json.Unmarshal([]byte(packages), &was.Packages) != nil {
 		return Changes{}, false
 	}
-	now := im.memory()
+	was.Files = map[string]string{}
+	for fields := strings.Split(files, "\x00"); len(fields) > 1; fields = fields[2:] {
+		was.Files[fields[0]] = fields[1]
+	}
+	now := memory{im.Manifest.Packages, fingerprints(slices.Concat(im.env, im.code))}
 	for _, name := range differing(was.Packages, now.Packages) {
 		switch before, after := was.Packages[name], now.Packages[name]; {
 		case before == "":
@@ -105,12 +113,16 @@ const directoryMark = "d"
 func fingerprints(entries []*tree.Entry) map[string]string {
 	marks := make(map[string]string, len(entries))
 	for _, e := range entries {
-		marks[e.Name] = directoryMark
-		if e.Kind != tree.Dir {
-			marks[e.Name] = fmt.Sprintf("%x %t %s", e.Hash[:12], e.Exec, e.Target)
-		}
+		marks[e.Name] = string(appendFingerprint(nil, e))
 	}
 	return marks
+}
+
+func appendFingerprint(out []byte, e *tree.Entry) []byte {
+	if e.Kind == tree.Dir {
+		return append(out, directoryMark...)
+	}
+	return append(strconv.AppendBool(hex.AppendEncode(out, e.Hash[:12]), e.Exec), e.Target...)
 }
 
 func differing(a, b map[string]string) []string {

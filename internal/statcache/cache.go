@@ -3,7 +3,9 @@ package statcache
 import (
 	"context"
 	"io"
+	"maps"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,7 +18,7 @@ type Cache struct {
 	path    string
 	workers int
 	began   time.Time
-	known   func() map[string]string
+	known   func() records
 	files   []*File
 	dirty   atomic.Bool
 }
@@ -24,7 +26,7 @@ type Cache struct {
 // Open starts to read the cache file of key in the background. It must be called before the files are stat-ed.
 func (d Dir) Open(key string, workers int) *Cache {
 	c := &Cache{path: d.File(key), workers: workers, began: d.Clock.Now()}
-	c.known = sync.OnceValue(func() map[string]string { return index(string(Load(c.path))) })
+	c.known = sync.OnceValue(func() records { return index(Load(c.path)) })
 	go c.known()
 	return c
 }
@@ -39,7 +41,7 @@ func (c *Cache) Identify(ctx context.Context, files []*File, progress func(done,
 		}
 		f.identified = true
 		c.files = append(c.files, f)
-		if was, ok := c.recall(f.Path); ok && was.Stat == f.Stat {
+		if was, ok := c.known().recall(f.Path); ok && was.Stat == f.Stat {
 			f.Hash, f.Class, f.Disguised, f.notes = was.Hash, was.Class, was.Disguised, was.notes
 			continue
 		}
@@ -60,7 +62,7 @@ func (c *Cache) Identify(ctx context.Context, files []*File, progress func(done,
 		if err := f.hash(ctx, advance); err != nil {
 			return err
 		}
-		was, ok := c.recall(f.Path)
+		was, ok := c.known().recall(f.Path)
 		f.Disguised = ok && was.Stat.Size == f.Stat.Size && was.Stat.MtimeSeconds() == f.Stat.MtimeSeconds() &&
 			(was.Disguised || was.Hash != f.Hash)
 		if ok && was.Hash == f.Hash {
@@ -68,14 +70,6 @@ func (c *Cache) Identify(ctx context.Context, files []*File, progress func(done,
 		}
 		return nil
 	})
-}
-
-func (c *Cache) recall(path string) (File, bool) {
-	record, ok := c.known()[path]
-	if !ok {
-		return File{}, false
-	}
-	return decodeRecord(record), true
 }
 
 // Note returns what derive makes of a file's content. key must cover all else that derive depends on.
@@ -113,26 +107,31 @@ func (c *Cache) Save() error {
 	if !c.dirty.Load() {
 		return nil
 	}
-	// A file that travels under two names has notes under both.
-	byPath := make(map[string]*File, len(c.files))
+	// A file that travels under two names has notes under both. They go last, where they count.
+	noted := map[string]*File{}
 	for _, f := range c.files {
-		if other := byPath[f.Path]; other != nil && other.Hash == f.Hash {
+		if other := noted[f.Path]; other != nil && other.Hash == f.Hash {
 			for key, value := range other.allNotes {
 				f.addNote(key, value)
 			}
 		}
-		byPath[f.Path] = f
-	}
-	body := make([]byte, 0, len(c.files)*200)
-	for _, f := range byPath {
-		stat := f.Stat
-		if !stat.settledAt(c.began) {
-			stat.Ctime = 0 // matches nothing, yet lets the next scan see a disguised edit
+		if f.notes != "" {
+			noted[f.Path] = f
 		}
-		body = appendRecord(body, f, stat)
 	}
+	files := slices.AppendSeq(slices.DeleteFunc(slices.Clone(c.files), func(f *File) bool { return f.notes != "" }), maps.Values(noted))
 	Trim(filepath.Dir(c.path))
-	return Store(c.path, body)
+	return store(c.path, func(body io.Writer) {
+		var record []byte
+		for _, f := range files {
+			stat := f.Stat
+			if !stat.settledAt(c.began) {
+				stat.Ctime = 0 // matches nothing, yet lets the next scan see a disguised edit
+			}
+			record = appendRecord(record[:0], f, stat)
+			_, _ = body.Write(record)
+		}
+	})
 }
 
 // Each calls do for every item on at most workers goroutines, and stops at the first error.

@@ -1,14 +1,17 @@
 package statcache
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -49,11 +52,25 @@ func Load(path string) []byte {
 
 // Store keeps body in the cache file at path.
 func Store(path string, body []byte) error {
-	return WriteFile(path, []byte(stamp()), body, binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(body)))
+	return store(path, func(w io.Writer) { _, _ = w.Write(body) })
+}
+
+func store(path string, writeBody func(io.Writer)) error {
+	return Replace(path, func(w io.Writer) {
+		sum := crc32.NewIEEE()
+		_, _ = io.WriteString(w, stamp())
+		writeBody(io.MultiWriter(w, sum))
+		_, _ = w.Write(binary.LittleEndian.AppendUint32(nil, sum.Sum32()))
+	})
 }
 
 // WriteFile replaces a private file in one step.
 func WriteFile(path string, parts ...[]byte) error {
+	return Replace(path, func(w io.Writer) { _, _ = w.Write(slices.Concat(parts...)) })
+}
+
+// Replace is WriteFile for content that is too large to hold. write need not look at errors: the first is returned.
+func Replace(path string, write func(io.Writer)) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -61,12 +78,9 @@ func WriteFile(path string, parts ...[]byte) error {
 	if err != nil {
 		return err
 	}
-	for _, part := range parts {
-		if err == nil {
-			_, err = file.Write(part)
-		}
-	}
-	if err = errors.Join(err, file.Close()); err == nil {
+	buffered := bufio.NewWriterSize(file, 32<<10)
+	write(buffered)
+	if err = errors.Join(buffered.Flush(), file.Close()); err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {

@@ -2,11 +2,21 @@ package statcache
 
 import "encoding/binary"
 
-// A record is a file's path and notes, each with its length before it, and between them these fixed fields.
-const fixedSize = 2*4 + 4*8 + 32 + 2
+// A record is a file's key, these fixed fields, and its notes with their length before them.
+const keySize, fixedSize = 8, 2*4 + 4*8 + 32 + 2
+
+// keyOf is the FNV-1a hash of a path, which takes a tenth of its room. Two paths with one key cost a miss and no more,
+// since a record counts only for a file with the same inode and times, or the same content.
+func keyOf(path string) uint64 {
+	key := uint64(14695981039346656037)
+	for i := range len(path) {
+		key = (key ^ uint64(path[i])) * 1099511628211
+	}
+	return key
+}
 
 func appendRecord(out []byte, f *File, stat Stat) []byte {
-	out = appendString(out, f.Path)
+	out = binary.LittleEndian.AppendUint64(out, keyOf(f.Path))
 	out = binary.LittleEndian.AppendUint32(out, stat.Mode)
 	out = binary.LittleEndian.AppendUint32(out, stat.Links)
 	for _, n := range [...]uint64{uint64(stat.Size), uint64(stat.Mtime), uint64(stat.Ctime), stat.Inode} {
@@ -20,29 +30,41 @@ func appendRecord(out []byte, f *File, stat Stat) []byte {
 	return appendString(append(out, byte(f.Class), disguised), f.notes)
 }
 
-// index maps each path to the rest of its record. The checksum has vouched for the lengths.
-func index(body string) map[string]string {
-	records := make(map[string]string, len(body)/160)
-	for body != "" {
-		path, record := cutString(body)
-		_, body = cutString(record[fixedSize:])
-		records[path] = record
-	}
-	return records
+// records are those of a cache file.
+type records struct {
+	body []byte
+	// at maps a key to where its last record goes on.
+	at map[uint64]int
 }
 
-func decodeRecord(record string) (f File) {
-	var fixed [fixedSize]byte
-	copy(fixed[:], record)
+// index trusts the lengths, for which the checksum has vouched.
+func index(body []byte) records {
+	r := records{body, make(map[uint64]int, len(body)/(keySize+fixedSize+4))}
+	for at := keySize; at < len(body); at += fixedSize + 4 + len(r.notes(at)) + keySize {
+		r.at[binary.LittleEndian.Uint64(body[at-keySize:])] = at
+	}
+	return r
+}
+
+func (r records) notes(at int) []byte {
+	rest := r.body[at+fixedSize:]
+	return rest[4 : 4+binary.LittleEndian.Uint32(rest)]
+}
+
+func (r records) recall(path string) (f File, ok bool) {
+	at, ok := r.at[keyOf(path)]
+	if !ok {
+		return f, false
+	}
+	fixed := r.body[at : at+fixedSize]
 	number := func(at int) uint64 { return binary.LittleEndian.Uint64(fixed[at:]) }
 	f.Stat = Stat{
 		Mode: uint32(number(0)), Links: uint32(number(4)),
 		Size: int64(number(8)), Mtime: int64(number(16)), Ctime: int64(number(24)), Inode: number(32),
 	}
 	copy(f.Hash[:], fixed[40:])
-	f.Class, f.Disguised = Class(fixed[72]), fixed[73] == 1
-	f.notes, _ = cutString(record[fixedSize:])
-	return f
+	f.Class, f.Disguised, f.notes = Class(fixed[72]), fixed[73] == 1, string(r.notes(at))
+	return f, true
 }
 
 func appendString(out []byte, s string) []byte {

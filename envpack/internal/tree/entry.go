@@ -27,6 +27,8 @@ type Entry struct {
 	Name string
 	Kind Kind
 	Exec bool
+	// Own is set if it comes from a directory of the user's rather than an installer's.
+	Own bool
 	// Target is where a link leads.
 	Target string
 	// A file's content is Source, changed by Edit if there is one, or else Text.
@@ -36,8 +38,6 @@ type Entry struct {
 	// Hash and Size describe the content as it is shipped. Finish sets them.
 	Hash [sha256.Size]byte
 	Size int64
-	// Own is set if it comes from a directory of the user's rather than an installer's.
-	Own bool
 }
 
 // Edit changes a file on its way into the archive.

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -68,7 +69,7 @@ func (t *Tree) walk(ctx context.Context, m Mount) error {
 	}
 	// One map of the final size costs less than growing it step by step.
 	if found := int(t.count.Load()); found > 2*len(t.byName) {
-		roomy := make(map[string]*Entry, 2*found)
+		roomy := make(map[string]*Entry, found+found/8)
 		maps.Copy(roomy, t.byName)
 		t.byName = roomy
 	}
@@ -110,6 +111,9 @@ func (t *Tree) list(m Mount, l *listing) error {
 	var bytes int64
 	for _, base := range bases {
 		e := Entry{Name: join(name, base), Source: statcache.File{Path: join(source, base)}, Own: m.Own}
+		if strings.HasSuffix(e.Source.Path, e.Name) {
+			e.Name = e.Source.Path[len(e.Source.Path)-len(e.Name):] // The two then share their bytes.
+		}
 		if t.leavesOut(m, l.dir, base) || t.Exclude.Match(e.Name, e.Source.Path) {
 			continue
 		}
