@@ -13,7 +13,6 @@ import (
 	"sparkship/envpack/fault"
 	"sparkship/envpack/find"
 	"sparkship/envpack/host"
-	"sparkship/internal/digest"
 )
 
 // buildsCleanly also requires that the user's files are left as they were.
@@ -77,14 +76,18 @@ func TestEditToOwnCodeChangesOnlyTheCodeArchive(t *testing.T) {
 	u := newUser(t, "uv")
 	u.write("package/pyproject.toml", project("app"), "application/pyproject.toml", "[project]\nname = \"app\"\nversion = \"1\"\n")
 	for _, dir := range []string{"package", "application"} {
-		var envs, codes []digest.Digest
+		var envs, codes []string
 		for _, value := range []string{"1", "22"} {
 			u.write(dir+"/app/__init__.py", "VALUE = "+value)
 			result, err := u.ensure(source(u.path(dir)))
 			must(t, err)
 			bundle, err := envpack.Scan(t.Context(), envpack.Request{Source: build.Source{Env: &result.Env}, Host: host.Host{CacheDir: u.cache, Environ: u.environ}})
 			must(t, err)
-			envs, codes = append(envs, bundle.Archive(envpack.Environment).Digest), append(codes, bundle.Archive(envpack.Code).Digest)
+			layers := map[envpack.Kind]string{}
+			for _, a := range bundle.Archives {
+				layers[a.Kind] += a.Digest.Short()
+			}
+			envs, codes = append(envs, layers[envpack.Environment]), append(codes, layers[envpack.Code])
 		}
 		if envs[0] != envs[1] || codes[0] == codes[1] {
 			t.Errorf("%s: the environments are %v and the code %v", dir, envs, codes)
