@@ -39,7 +39,7 @@ type Archive struct {
 	entries []*tree.Entry
 	// Bytecode is chosen once, so that an import on this host between two writes does not change the second.
 	choosing sync.Mutex
-	pycs     []bytecode.File
+	pycs     []*bytecode.File
 }
 
 // newArchive gives the archive an alias that only its content decides.
@@ -144,8 +144,9 @@ func (a *Archive) chooseBytecode(ctx context.Context) error {
 }
 
 func (a *Archive) writeBytecode(out *archive.Writer) error {
+	var buffer []byte
 	for _, pyc := range a.pycs {
-		content := a.image.bytecode.Read(pyc)
+		content := a.image.bytecode.Read(pyc, &buffer)
 		if content == nil {
 			continue
 		}

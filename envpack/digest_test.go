@@ -98,27 +98,43 @@ func TestBytecodeIsValidAndNeverStale(t *testing.T) {
 	project := write(w.dir+"/project", "own.py", "value = 1")
 	w.setenv("PYTHONPATH=" + project)
 	write(w.site, "kept.py", "value = 2", "edited.py", "value = 1", "disguised.py", "value = 1", "unchecked.py", "value = 1",
-		"deleted.py", "", "broken.py", "print 'Python 2'")
-	w.python("import own, kept, edited, disguised, deleted, py_compile as c; " +
+		"deleted.py", "", "truncated.py", "value = 2", "broken.py", "print 'Python 2'")
+	w.python("import own, kept, edited, disguised, deleted, truncated, py_compile as c; " +
 		"c.compile('" + w.site + "/unchecked.py', invalidation_mode=c.PycInvalidationMode.UNCHECKED_HASH)")
 	w.scan()
 	write(w.site, "edited.py", "value = 2", "unchecked.py", "value = 2", "never_imported.py", "value = 2")
 	disguise(w.site+"/disguised.py", "value = 2")
 	disguise(project+"/own.py", "value = 2")
 	check(os.Remove(w.site + "/deleted.py"))
+	check(os.Truncate(must(filepath.Glob(w.site + "/__pycache__/truncated.*"))[0], 60))
 
 	node := ship(t, w.scan())
-	node.want("2 2 2 2 2 2 compiled ['own']", `
+	node.want("2 2 2 2 2 2 2 compiled ['own']", `
 import importlib.machinery
 compiled = []
 loader, original = importlib.machinery.SourceFileLoader, importlib.machinery.SourceFileLoader.source_to_code
 import unchecked
 loader.source_to_code = lambda self, *args, **options: compiled.append(self.name) or original(self, *args, **options)
-import asyncio, json, own, kept, edited, disguised, never_imported
-print(*(module.value for module in (own, kept, edited, disguised, unchecked, never_imported)), "compiled", compiled)`)
+import asyncio, json, own, kept, edited, disguised, never_imported, truncated
+print(*(module.value for module in (own, kept, edited, disguised, unchecked, never_imported, truncated)), "compiled", compiled)`)
 	if left := must(filepath.Glob(node.root + container + "/../../file cache/*/*/lib/*/*/__pycache__/deleted*")); left != nil {
 		t.Errorf("the bytecode of a deleted module travels: %q", left)
 	}
+}
+
+func TestABrokenCacheCostsOnlyTime(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	write(w.site, "never_imported.py", "")
+	want := w.digest()
+	check(os.RemoveAll(w.options.Host.CacheDir))
+	write(w.options.Host.CacheDir, "scan", "a file in a directory's place")
+	w.options.Host.Warn = func(err error) { t.Error(err) }
+	image := w.scan()
+	if image.Digest() != want {
+		t.Error("the digest is another")
+	}
+	ship(t, image).want("True", "import os, never_imported as m; print(os.path.exists(m.__cached__))")
 }
 
 func TestTheBytesDoNotDependOnTheWorkers(t *testing.T) {

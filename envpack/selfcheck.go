@@ -1,6 +1,7 @@
 package envpack
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"sparkship/envpack/fault"
 	"sparkship/envpack/internal/probe"
@@ -31,9 +33,10 @@ func (im *Image) selfCheckIfNew(ctx context.Context) error {
 		}
 	}
 	passed := im.request.Host.ScanCache("checks").File(key...)
-	if disk.Exists(passed) {
+	if disk.Exists(passed) && !im.request.Host.Refresh {
 		return nil
 	}
+	statcache.Trim(filepath.Dir(passed))
 	err := im.SelfCheck(ctx)
 	if err == nil {
 		_ = statcache.WriteFile(passed) // At worst it runs again.
@@ -46,40 +49,42 @@ func (im *Image) selfCheckIfNew(ctx context.Context) error {
 func (im *Image) SelfCheck(ctx context.Context) error {
 	im.request.Host.Log.Debug().Strs("names", im.layout.Variables).Msg("activation variables that travel")
 
-	dir, err := im.checkDir()
-	if err != nil {
-		return fmt.Errorf("checking the moved interpreter: %w", err)
+	var obstacle error
+	for _, parent := range []string{im.request.Host.ScanCache("checks").Path, cmp.Or(im.request.Host.Environ.Get("TMPDIR"), "/tmp")} {
+		ran, err := im.checkUnder(ctx, parent)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case ran && err != nil:
+			return fault.New(fault.BrokenByMove, "`%s` does not work once it is moved: %w", im.Env.Python, err)
+		case ran:
+			return nil
+		}
+		obstacle = cmp.Or(obstacle, err)
 	}
-	defer os.RemoveAll(dir)
-	root := filepath.Join(dir, EnvAlias)
-	if err := im.stage(ctx, dir); err != nil {
-		return fmt.Errorf("checking the moved interpreter: %w", err)
-	}
-	moved, err := runSelfCheck(ctx, filepath.Join(root, "bin", "python"), nil)
-	if errors.Is(err, fs.ErrPermission) {
-		im.request.Host.Warning(fault.New(fault.CacheCannotRun, "cannot check the moved interpreter, as programs may not run under `%s`", im.request.Host.CacheDir))
-		return nil
-	}
-	if err == nil {
-		err = im.judge(ctx, root, moved)
-	}
-	if err == nil || ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return fault.New(fault.BrokenByMove, "`%s` does not work once it is moved: %w", im.Env.Python, err)
+	im.request.Host.Warning(fault.New(fault.CacheCannotRun, "cannot check the moved interpreter: %w", obstacle))
+	return nil
 }
 
-func (im *Image) checkDir() (string, error) {
-	parent := im.request.Host.ScanCache("checks").Path
-	if err := os.MkdirAll(parent, 0o700); err != nil {
-		return "", err
-	}
-	statcache.Trim(parent)
-	dir, err := os.MkdirTemp(parent, "moved ")
+// checkUnder has not run if parent is full or broken, or lets no program start.
+func (im *Image) checkUnder(ctx context.Context, parent string) (ran bool, err error) {
+	_ = os.MkdirAll(parent, 0o700) // The next step tells.
+	dir, err := os.MkdirTemp(parent, "sparkship moved ")
 	if err != nil {
-		return "", err
+		return false, err
 	}
-	return filepath.EvalSymlinks(dir)
+	defer os.RemoveAll(dir)
+	dir = disk.Resolved(dir)
+	if err := im.stage(ctx, dir); err != nil {
+		_, fromDisk := errors.AsType[syscall.Errno](err)
+		return !fromDisk, err
+	}
+	root := filepath.Join(dir, EnvAlias)
+	moved, err := runSelfCheck(ctx, filepath.Join(root, "bin", "python"), nil)
+	if err != nil {
+		return !errors.Is(err, fs.ErrPermission), err
+	}
+	return true, im.judge(ctx, root, moved)
 }
 
 type selfReport struct {

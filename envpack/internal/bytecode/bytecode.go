@@ -41,6 +41,8 @@ type File struct {
 	Name     string
 	source   *tree.Entry
 	compiled bool
+	// code is what the cache could not take.
+	code []byte
 }
 
 // ModTime is the time that an archive gives a module. Python takes bytecode for current when the source's time and
@@ -51,15 +53,15 @@ func ModTime(source *tree.Entry) time.Time {
 }
 
 // ModTime is its source's, so that it still counts as current when an unpacked archive is packed again.
-func (f File) ModTime() time.Time { return ModTime(f.source) }
+func (f *File) ModTime() time.Time { return ModTime(f.source) }
 
 // IsModule reports whether an entry is Python source.
 func IsModule(e *tree.Entry) bool { return e.Kind == tree.File && strings.HasSuffix(e.Name, ".py") }
 
 // Prepare finds or compiles bytecode for the modules among entries. What cannot be compiled travels without.
-func (m *Maker) Prepare(ctx context.Context, entries []*tree.Entry) ([]File, error) {
-	var files []File
-	var missing []*tree.Entry
+func (m *Maker) Prepare(ctx context.Context, entries []*tree.Entry) ([]*File, error) {
+	var files, missing []*File
+	var buffer []byte
 	for _, e := range entries {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -67,13 +69,13 @@ func (m *Maker) Prepare(ctx context.Context, entries []*tree.Entry) ([]File, err
 		if !IsModule(e) || e.Size > maxSource {
 			continue
 		}
-		file := File{Name: m.beside(e.Name), source: e}
-		if file.compiled = m.readOwn(e, true) == nil; file.compiled {
+		file := &File{Name: m.beside(e.Name), source: e}
+		if file.compiled = m.readOwn(e, &buffer) == nil; file.compiled {
 			if !isImported(e) {
 				continue
 			}
 			if statcache.Load(m.cached(e)) == nil {
-				missing = append(missing, e)
+				missing = append(missing, file)
 			}
 		}
 		files = append(files, file)
@@ -96,12 +98,15 @@ func isImported(e *tree.Entry) bool {
 		!strings.Contains(e.Name, "/tests/") && !strings.Contains(e.Name, "/idlelib/")
 }
 
-// Read returns a prepared file's content, or nil if there is none after all.
-func (m *Maker) Read(f File) []byte {
+// Read returns a prepared file's content, or nil if there is none after all. It may lie in buffer, until the next call.
+func (m *Maker) Read(f *File, buffer *[]byte) []byte {
 	if !f.compiled {
-		return m.readOwn(f.source, false)
+		return m.readOwn(f.source, buffer)
 	}
-	code := statcache.Load(m.cached(f.source))
+	code := f.code
+	if code == nil {
+		code = statcache.Load(m.cached(f.source))
+	}
 	if len(code) == 0 {
 		return nil
 	}

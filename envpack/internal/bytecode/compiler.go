@@ -21,21 +21,21 @@ var script string
 // Starting another interpreter pays only for this many modules.
 const modulesPerWorker = 50
 
-// compile puts the bytecode of sources in the cache.
-func (m *Maker) compile(ctx context.Context, sources []*tree.Entry) error {
-	queue := make(chan *tree.Entry, len(sources))
-	for _, source := range sources {
-		queue <- source
+// compile puts the files' bytecode in the cache, or holds it if that fails: a layer that lacked it would be slow for ever.
+func (m *Maker) compile(ctx context.Context, files []*File) error {
+	queue := make(chan *File, len(files))
+	for _, f := range files {
+		queue <- f
 	}
 	close(queue)
 	var group errgroup.Group
-	for range min(m.Workers, (len(sources)+modulesPerWorker-1)/modulesPerWorker) {
+	for range min(m.Workers, (len(files)+modulesPerWorker-1)/modulesPerWorker) {
 		group.Go(func() error { return m.serve(ctx, queue) })
 	}
 	return group.Wait()
 }
 
-func (m *Maker) serve(ctx context.Context, queue <-chan *tree.Entry) error {
+func (m *Maker) serve(ctx context.Context, queue <-chan *File) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	cmd := proc.Command(ctx, append([]string{"PYTHONHASHSEED=0"}, m.Environ...), m.Python, "-B", "-S", "-c", script)
@@ -49,13 +49,13 @@ func (m *Maker) serve(ctx context.Context, queue <-chan *tree.Entry) error {
 		stop()
 		_ = cmd.Wait()
 	}()
-	for source := range queue {
-		code, err := exchange(ctx, requests, replies, source)
+	for f := range queue {
+		code, err := exchange(ctx, requests, replies, f.source)
 		if err != nil {
-			return fmt.Errorf("compiling `%s`: %w", source.Name, err)
+			return fmt.Errorf("compiling `%s`: %w", f.source.Name, err)
 		}
-		if err := statcache.Store(m.cached(source), code); err != nil {
-			return err
+		if statcache.Store(m.cached(f.source), code) != nil {
+			f.code = code
 		}
 	}
 	return nil

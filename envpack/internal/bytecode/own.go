@@ -2,7 +2,7 @@ package bytecode
 
 import (
 	"bytes"
-	"io"
+	"slices"
 	"time"
 
 	"sparkship/envpack/internal/tree"
@@ -12,9 +12,9 @@ import (
 // The flags of bytecode that records its source's hash instead of its time.
 const hashBased, checkSource = 1, 2
 
-// readOwn returns the environment's own bytecode for a module, or just its header, made valid for the archive.
-// It returns nil unless that bytecode was made from this very source.
-func (m *Maker) readOwn(source *tree.Entry, headerOnly bool) []byte {
+// readOwn returns the environment's own bytecode for a module, made valid for the archive. It returns nil unless
+// that bytecode is whole, and was made from this very source. The result lies in buffer.
+func (m *Maker) readOwn(source *tree.Entry, buffer *[]byte) []byte {
 	if source.Own || source.Edit != nil || source.Source.Path == "" {
 		return nil
 	}
@@ -29,12 +29,9 @@ func (m *Maker) readOwn(source *tree.Entry, headerOnly bool) []byte {
 		return nil
 	}
 	defer file.Close()
-	size := pyc.Stat.Size
-	if headerOnly {
-		size = int64(len(valid))
-	}
-	data := make([]byte, size)
-	if _, err := io.ReadFull(file.Content(), data); err != nil || !bytes.HasPrefix(data, []byte(m.Magic)) {
+	*buffer = slices.Grow((*buffer)[:0], int(pyc.Stat.Size))
+	data := (*buffer)[:pyc.Stat.Size]
+	if _, err := file.ReadAt(data, 0); err != nil || !bytes.HasPrefix(data, []byte(m.Magic)) || !isWhole(m.Magic, data[len(valid):]) {
 		return nil
 	}
 	if flags := &data[len(m.Magic)]; m.hasFlags() && *flags&hashBased != 0 {
