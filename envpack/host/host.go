@@ -27,6 +27,8 @@ type Host struct {
 	Environ       environ.Vars
 	// Workers caps the threads that hash and compress; 0 means one for each core, up to 8.
 	Workers int
+	// Refresh reads every file again, whatever its stat data says.
+	Refresh bool
 	Clock   clock.Clock
 	Log     zerolog.Logger
 	// Warn is told of what does not stop the work. It may be nil.
@@ -41,7 +43,7 @@ func (h Host) Threads() int {
 
 // ScanCache returns the part of the cache in which scans keep one sort of thing.
 func (h Host) ScanCache(sort string) statcache.Dir {
-	return statcache.Dir{Path: filepath.Join(h.CacheDir, "scan", sort), Clock: h.Clock}
+	return statcache.Dir{Path: filepath.Join(h.CacheDir, "scan", sort), Clock: h.Clock, Afresh: h.Refresh}
 }
 
 // Warning passes a problem on to Warn.

@@ -18,6 +18,7 @@ type Cache struct {
 	path    string
 	workers int
 	began   time.Time
+	afresh  bool
 	known   func() records
 	files   []*File
 	dirty   atomic.Bool
@@ -25,7 +26,7 @@ type Cache struct {
 
 // Open starts to read the cache file of key in the background. It must be called before the files are stat-ed.
 func (d Dir) Open(key string, workers int) *Cache {
-	c := &Cache{path: d.File(key), workers: workers, began: d.Clock.Now()}
+	c := &Cache{path: d.File(key), workers: workers, began: d.Clock.Now(), afresh: d.Afresh}
 	c.known = sync.OnceValue(func() records { return index(Load(c.path)) })
 	go c.known()
 	return c
@@ -41,7 +42,7 @@ func (c *Cache) Identify(ctx context.Context, files []*File, progress func(done,
 		}
 		f.identified = true
 		c.files = append(c.files, f)
-		if was, ok := c.known().recall(f.Path); ok && was.Stat == f.Stat {
+		if was, ok := c.known().recall(f.Path); ok && was.Stat == f.Stat && !c.afresh {
 			f.Hash, f.Class, f.Disguised, f.notes = was.Hash, was.Class, was.Disguised, was.notes
 			continue
 		}
@@ -65,7 +66,7 @@ func (c *Cache) Identify(ctx context.Context, files []*File, progress func(done,
 		was, ok := c.known().recall(f.Path)
 		f.Disguised = ok && was.Stat.Size == f.Stat.Size && was.Stat.MtimeSeconds() == f.Stat.MtimeSeconds() &&
 			(was.Disguised || was.Hash != f.Hash)
-		if ok && was.Hash == f.Hash {
+		if ok && was.Hash == f.Hash && !c.afresh {
 			f.notes = was.notes
 		}
 		return nil

@@ -9,17 +9,21 @@ import (
 
 // Giving both scans the same stat data stands for a file system whose timestamps are too coarse to show the edit.
 func TestOnlyASettledFileIsTrusted(t *testing.T) {
-	for age, want := range map[time.Duration]string{time.Hour: "first", 0: "later", -time.Hour: "later"} {
+	type scan struct {
+		age    time.Duration
+		afresh bool
+	}
+	for s, want := range map[scan]string{{age: time.Hour}: "first", {}: "later", {age: -time.Hour}: "later", {time.Hour, true}: "later"} {
 		dir := t.TempDir()
 		var file File
 		for _, content := range []string{"first", "later"} {
 			if err := os.WriteFile(dir+"/file", []byte(content), 0o644); err != nil {
 				t.Fatal(err)
 			}
-			cache := Dir{Path: dir}.Open("files", 1)
+			cache := Dir{Path: dir, Afresh: s.afresh}.Open("files", 1)
 			if file = (File{Path: dir + "/file", Stat: file.Stat}); content == "first" {
 				file.Stat, _ = Of(file.Path)
-				file.Stat.Ctime = time.Now().Add(-age).UnixNano()
+				file.Stat.Ctime = time.Now().Add(-s.age).UnixNano()
 			}
 			if err := cache.Identify(t.Context(), []*File{&file}, nil); err != nil {
 				t.Fatal(err)
@@ -29,7 +33,7 @@ func TestOnlyASettledFileIsTrusted(t *testing.T) {
 			}
 		}
 		if file.Hash != sha256.Sum256([]byte(want)) {
-			t.Errorf("a file changed %s before the scan does not have the hash of %q", age, want)
+			t.Errorf("after %+v, the file does not have the hash of %q", s, want)
 		}
 	}
 }

@@ -31,6 +31,8 @@ var stamp = sync.OnceValue(func() string {
 type Dir struct {
 	Path  string
 	Clock clock.Clock
+	// Afresh trusts nothing that was kept, and keeps what it learns instead.
+	Afresh bool
 }
 
 // File names the file that belongs to key.

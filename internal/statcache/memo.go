@@ -22,7 +22,7 @@ type memo[T any] struct {
 func Memo[T any](dir Dir, key []string, ask func() (T, Dependencies, error)) (T, error) {
 	path := dir.File(key...)
 	var kept memo[T]
-	if json.Unmarshal(Load(path), &kept) == nil && kept.holds() {
+	if !dir.Afresh && json.Unmarshal(Load(path), &kept) == nil && kept.holds() {
 		return kept.Value, nil
 	}
 	began := dir.Clock.Now()

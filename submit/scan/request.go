@@ -38,7 +38,7 @@ func request(j job.Job, choice choose.Choice, cacheDir string, o options) envpac
 func Host(j job.Job, cacheDir string) host.Host {
 	return host.Host{
 		// The caller's variables, not the site's: what spark-env.sh puts on PYTHONPATH is on the nodes already.
-		Dir: j.Dir, CacheDir: cacheDir, Environ: j.Vars, Workers: j.Settings.Workers,
+		Dir: j.Dir, CacheDir: cacheDir, Environ: j.Vars, Workers: j.Settings.Workers, Refresh: j.Settings.Refresh,
 		Log: j.Console.Log, Warn: func(err error) { j.Console.Notify(err) }, Framework: spark.Framework(j.Spark.Home),
 	}
 }
