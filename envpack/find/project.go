@@ -3,12 +3,13 @@ package find
 import (
 	"os"
 	"path/filepath"
+	"slices"
 
 	"sparkship/envpack/internal/marks"
 	"sparkship/internal/disk"
 )
 
-// ProjectVenv finds a `.venv` that the user owns, beside script or above it. The search ends at the
+// ProjectVenv finds a `.venv` that the user or the script's owner owns, beside script or above it. The search ends at the
 // root of the script's repository or, outside one, at the last directory with a project file.
 func ProjectVenv(script string) (Env, bool) {
 	if env, ok := venvAbove(script); ok {
@@ -21,6 +22,10 @@ func ProjectVenv(script string) (Env, bool) {
 }
 
 func venvAbove(script string) (Env, bool) {
+	author, unknown := os.Stat(script)
+	owned := func(info os.FileInfo, err error) bool {
+		return err == nil && (disk.Owner(info) == os.Geteuid() || unknown == nil && disk.Owner(info) == disk.Owner(author))
+	}
 	for _, dir := range ProjectDirs(filepath.Dir(script)) {
 		prefix := filepath.Join(dir, ".venv")
 		if !owned(os.Lstat(prefix)) || !owned(os.Stat(prefix)) || kindOf(prefix) == Standalone {
@@ -36,10 +41,16 @@ func venvAbove(script string) (Env, bool) {
 }
 
 // ProjectDirs lists start and its parents up to the root of its repository or, without one, of its project.
+// Anyone could mark a world-writable directory as either, so the search ends below one that the user has not marked.
 func ProjectDirs(start string) []string {
 	var dirs []string
 	project := 1
-	for dir := start; ; dir = filepath.Dir(dir) {
+	for dir := range disk.Upward(start) {
+		if dir != start && disk.IsWorldWritable(dir) && !slices.ContainsFunc([]string{".git", "pyproject.toml"}, func(mark string) bool {
+			return disk.Found(filepath.Join(dir, mark), start)
+		}) {
+			break
+		}
 		dirs = append(dirs, dir)
 		if marks.IsRepository(dir) {
 			return dirs
@@ -47,12 +58,6 @@ func ProjectDirs(start string) []string {
 		if marks.HasProjectFile(dir) {
 			project = len(dirs)
 		}
-		if dir == filepath.Dir(dir) {
-			return dirs[:project]
-		}
 	}
-}
-
-func owned(info os.FileInfo, err error) bool {
-	return err == nil && disk.Owner(info) == os.Geteuid()
+	return dirs[:min(project, len(dirs))]
 }
