@@ -1,9 +1,12 @@
 package redact
 
 import (
+	"encoding/base64"
 	"net/url"
 	"slices"
 	"strings"
+
+	"sparkship/internal/disk"
 )
 
 // A shorter value is more likely a version than a secret, and hiding it everywhere would garble the text.
@@ -12,8 +15,17 @@ const shortestSecret = 6
 // pip takes a proxy without a scheme.
 var bareProxy place = lazily(`(^|[\s=])()([^/\s:=@]+:[^/\s]+)(@[\w.-]+)`)
 
+var (
+	address  = lazily(`://(?:[^/\s]*@)?([^/\s@"']+)(/[^?#\s"']*)?(?:\?([^#\s"']*))?`)
+	usualEnd = lazily(`(/simple|/[^/]+\.(whl|gz|zip|conda|bz2|git|txt)(@.*)?)?/?$`)
+)
+
 // Redactor hides credentials in a program's output. Its zero value hides all that could be one in a URL.
-type Redactor struct{ secrets []string }
+type Redactor struct {
+	secrets []string
+	// dirs holds the paths of known URLs, each under its host. Some indexes keep a token there.
+	dirs [][2]string
+}
 
 // Hide has value hidden wherever it appears.
 func (r *Redactor) Hide(value string) {
@@ -23,17 +35,38 @@ func (r *Redactor) Hide(value string) {
 	}
 }
 
-// Learn finds the passwords in texts' URLs, so that they are hidden even when a program prints them alone.
+// Learn finds all that could be a credential in texts' URLs, so that it is hidden even when a program prints it alone.
 func (r *Redactor) Learn(texts ...string) {
 	for _, text := range texts {
+		for _, parts := range address().FindAllStringSubmatch(text, -1) {
+			if dir := [2]string{parts[1], usualEnd().ReplaceAllString(parts[2], "")}; len(dir[1]) > shortestSecret && !slices.Contains(r.dirs, dir) {
+				r.dirs = append(r.dirs, dir)
+			}
+			for parameter := range strings.SplitSeq(parts[3], "&") {
+				r.Hide(parameter[strings.Index(parameter, "=")+1:])
+			}
+		}
 		for _, p := range []place{inWords.user, bareProxy, inWords.condaToken} {
 			p.replace(text, func(f find) string {
 				secret := f.secret[strings.Index(f.secret, ":")+1:]
 				decoded, _ := url.PathUnescape(secret)
 				r.Hide(secret)
 				r.Hide(decoded)
+				r.Hide(base64.StdEncoding.EncodeToString([]byte(f.secret))) // as a header has it
 				return ""
 			})
+		}
+	}
+}
+
+// LearnWords is Learn for variables or arguments. It also hides the values of those with secret-looking names.
+func (r *Redactor) LearnWords(words ...string) {
+	r.Learn(words...)
+	for i, hidden := range Words(words) {
+		if name, ok := strings.CutSuffix(hidden, masked); ok && strings.HasPrefix(words[i], name) {
+			if value := words[i][len(name):]; !strings.HasPrefix(value, "/") || !disk.Exists(value) { // such as PWD
+				r.Hide(value)
+			}
 		}
 	}
 }
@@ -42,6 +75,11 @@ func (r *Redactor) Learn(texts ...string) {
 func (r *Redactor) Redact(text string) string {
 	for _, secret := range r.secrets {
 		text = strings.ReplaceAll(text, secret, masked)
+	}
+	for _, dir := range r.dirs {
+		for _, before := range []string{dir[0], " "} {
+			text = strings.ReplaceAll(text, before+dir[1], before+"/"+masked)
+		}
 	}
 	for _, p := range []place{inWords.user, bareProxy, inWords.condaToken, inWords.query} {
 		text = p.replace(text, func(f find) string {

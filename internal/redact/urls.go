@@ -64,15 +64,19 @@ func URLs(text string) string {
 // That holds prose and is hashed, so it changes only what is surely a credential.
 func StripURLs(text string) string {
 	text = inMarkup.user.replace(text, func(f find) string { return f.before })
-	text = inMarkup.condaToken.replace(text, func(f find) string {
-		if wholeCondaToken().MatchString(f.secret + f.closing) {
-			return f.before + "/"
-		}
-		return f.with(f.secret)
-	})
+	text = stripCondaTokens(text)
 	return inMarkup.query.replace(text, func(f find) string {
 		if signingParameter().MatchString(f.secret) {
 			return f.before
+		}
+		return f.with(f.secret)
+	})
+}
+
+func stripCondaTokens(text string) string {
+	return inMarkup.condaToken.replace(text, func(f find) string {
+		if wholeCondaToken().MatchString(f.secret + f.closing) {
+			return f.before + "/"
 		}
 		return f.with(f.secret)
 	})
