@@ -7,15 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
+	"path/filepath"
+	"slices"
+	"time"
 
 	"sparkship/envpack/build/cache"
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/pipspec"
+	"sparkship/envpack/build/steering"
+	"sparkship/envpack/build/tool"
 	"sparkship/envpack/find"
 	"sparkship/envpack/host"
 	"sparkship/internal/disk"
-	"sparkship/internal/hint"
 	"sparkship/internal/redact"
 )
 
@@ -31,6 +34,8 @@ type Source struct {
 	PipDir string
 	// Python is the base interpreter, as a path or a version. UV, Poetry and Conda name programs that are not on PATH.
 	Python, UV, Poetry, Conda string
+	// Job is a file in the project for which Pip is given, so that each project has its own build. It may be "".
+	Job string
 	// Refresh resolves and builds again.
 	Refresh bool
 }
@@ -46,8 +51,6 @@ type Request struct {
 	NodeGlibc string
 	// Output gets the installers' output, less credentials. It may be nil.
 	Output io.Writer
-	// Started is called when a real build begins. It may be nil.
-	Started func(what string)
 }
 
 // Result is an environment that is ready to be scanned.
@@ -59,12 +62,21 @@ type Result struct {
 
 // recipe is how one kind of source becomes an environment.
 //
-// Working out a recipe is all that a reused build costs, so it reads only the source's own text. That
-// goes into key. All else is found out by make, which has the job watch each file that bears on the result.
+// Working out a recipe is all that a reused build costs, so it reads only the source's own text and the installers'
+// settings. Those go into the key. All else is found out by make, which has the job watch each file that bears on the result.
 type recipe struct {
-	what string
+	// key tells the source from any other. It may hold credentials.
 	key  []string
 	make func(ctx context.Context, job *install.Job) error
+
+	// source is the file to which the build belongs. Its directory has no links. It is "" for pip's arguments.
+	source string
+	// spec is what the source asks of pip, if that is known before make runs.
+	spec pipspec.Spec
+	// over is the environment whose pip would install it, or "".
+	over string
+	// unpacked means that no installer runs. locked means that building again changes no version.
+	unpacked, locked bool
 }
 
 type builder struct {
@@ -75,77 +87,106 @@ type builder struct {
 // Ensure returns the requested environment, and builds it unless an earlier build has the same inputs.
 // The build is leased until this process, and any program that replaces it, ends.
 func Ensure(ctx context.Context, request Request) (Result, error) {
-	if request.Path != "" {
+	if request.Host.Dir = disk.Resolved(request.Host.Dir); request.Path != "" {
 		request.Path = disk.Absolute(request.Host.Dir, request.Path)
 	}
-	b := builder{request, cache.Open(request.Host)}
+	defer tellIfSlow(request.Host, "building", Describe(request.Source))()
+	result, err := builder{request, cache.Open(request.Host)}.ensureAll(ctx)
+	if err != nil {
+		return Result{}, redactedError{err, request.redactor().Redact(err.Error())}
+	}
+	return result, nil
+}
+
+// tellIfSlow says what is taking so long, unless done is called soon.
+func tellIfSlow(h host.Host, doing, what string) (done func() bool) {
+	return time.AfterFunc(cache.NoticeAfter, func() { h.Log.Info().Msgf("still %s `%s`", doing, what) }).Stop
+}
+
+func (b builder) ensureAll(ctx context.Context) (Result, error) {
 	// Wrong arguments are reported before minutes are spent on what lies under them.
 	arguments, err := b.readPipArguments()
 	if err != nil {
 		return Result{}, err
 	}
-
-	var base Result
-	fixed := false
+	var base find.Env
+	var build cache.Build
 	switch venv, hasVenv := onlyVenv(b.Path); {
 	case hasVenv:
-		base.Env, err = find.Open(venv)
+		base, err = find.Open(venv)
 	case b.Path != "":
-		base, err = b.fromSource(ctx)
-		fixed = true
+		var r recipe
+		if r, err = b.recipeFor(ctx, b.Path); err == nil {
+			base, build, err = b.ensure(ctx, r, Source{Path: b.Path})
+		}
 	case b.Env != nil:
-		base.Env = *b.Env
-	case len(b.Pip) > 0:
-		return b.ensure(ctx, b.pipAlone(arguments))
-	default:
+		base = *b.Env
+	case len(b.Pip) == 0:
 		err = errors.New("there is nothing to build an environment from")
 	}
 	if err != nil || len(b.Pip) == 0 {
-		return base, err
+		return Result{base, build.Made}, err
 	}
-	top, err := b.ensure(ctx, b.pipOnTop(arguments, base.Env, fixed))
-	top.Built = top.Built || base.Built
-	return top, err
+	r := b.pipAlone(arguments)
+	if base.Python != "" {
+		r = b.pipOnTop(arguments, base, build)
+	}
+	env, top, err := b.ensure(ctx, r, b.Source)
+	return Result{env, build.Made || top.Made}, err
 }
 
-func (b builder) fromSource(ctx context.Context) (Result, error) {
-	r, err := b.recipeFor(ctx, b.Path)
-	if err != nil {
-		return Result{}, err
-	}
-	return b.ensure(ctx, r)
-}
-
-func (b builder) ensure(ctx context.Context, r recipe) (Result, error) {
-	what := new(redact.Redactor).Redact(r.what)
-	announce := sync.OnceFunc(func() {
-		if b.Started != nil {
-			b.Started(what)
+func (b builder) ensure(ctx context.Context, r recipe, described Source) (env find.Env, build cache.Build, err error) {
+	var settings steering.Settings
+	key := slices.Concat(r.key, r.spec.Key())
+	if !r.unpacked {
+		dir := ""
+		if r.source != "" {
+			dir = filepath.Dir(r.source)
 		}
-	})
-	// The index and the proxy are left out: a build is reused where they are not set, as under cron.
-	settings := pipspec.LoadConfig(b.Host.Environ, b.Host.Dir, "").Resolving()
-	build, err := b.cache.Ensure(ctx, cache.Recipe{
-		Key: append(r.key, settings...), Source: what, Refresh: b.Refresh,
+		if settings, err = steering.Load(b.Host, dir, r.source, r.over); err != nil {
+			return env, build, err
+		}
+		key = slices.Concat(key, []string{dir}, settings.Key(b.Host))
+	}
+	for i := range key {
+		key[i] = redact.Unsigned(r.spec.Unexpand(key[i])) // a rotated token must not upgrade a job
+	}
+	withJob := func(site *cache.Site, work func(*install.Job) error) error {
+		redactor := b.redactor()
+		for _, value := range r.spec.Expanded {
+			redactor.Hide(value)
+		}
+		job, err := install.NewJob(site, settings, b.UV, &tool.Runner{Output: b.Output, Log: b.Host.Log, Redactor: redactor}, b.Host)
+		if err != nil {
+			return err
+		}
+		return work(job)
+	}
+	what := Describe(described)
+	build, err = b.cache.Ensure(ctx, cache.Recipe{
+		Key: key, Source: what, Refresh: b.Refresh,
 		Make: func(ctx context.Context, site *cache.Site) error {
-			announce()
-			job, err := install.NewJob(b.cache, site, b.UV, b.Output, b.Host)
-			if err != nil {
-				return err
+			return withJob(site, func(job *install.Job) error {
+				if err := r.make(ctx, job); err != nil {
+					return err
+				}
+				return job.Finish(ctx)
+			})
+		},
+		Update: func(ctx context.Context, site *cache.Site, old cache.Build, dirs []string) error {
+			err := withJob(site, func(job *install.Job) error { return job.Update(ctx, old, dirs, r.spec) })
+			if _, failed := errors.AsType[*tool.Failure](err); failed && r.locked {
+				return cache.ErrStartOver // the lock's own installer may know better
 			}
-			if err := r.make(ctx, job); err != nil {
-				return err
-			}
-			return job.Finish(ctx)
+			return err
 		},
 	})
 	if err != nil {
-		return Result{}, fmt.Errorf("cannot build `%s`: %w", what, err)
+		return env, build, fmt.Errorf("cannot build `%s`: %w", what, err)
 	}
 	if build.Unsettled != "" {
-		b.Host.Warning(hint.Errorf("keep logs and other output elsewhere, or install it as editable",
-			"`%s` keeps changing while it is installed, so this build cannot be reused", build.Unsettled))
+		b.Host.Warning(fmt.Errorf("`%s` keeps changing while it is installed, so this build cannot be reused", build.Unsettled))
 	}
-	env, err := find.Open(build.Dir)
-	return Result{Env: env, Built: build.Made}, err
+	env, err = find.Open(build.Dir)
+	return env, build, err
 }

@@ -18,6 +18,7 @@ import (
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/python"
+	"sparkship/envpack/build/steering"
 	"sparkship/envpack/build/tool"
 	"sparkship/envpack/fault"
 	"sparkship/internal/disk"
@@ -47,11 +48,11 @@ func (b builder) fromCondaFile(path string) (recipe, error) {
 	for i, channel := range spec.Channels {
 		channel = os.Expand(channel, func(name string) string {
 			value := b.Host.Environ.Get(name)
-			reader.Expanded = append(reader.Expanded, value)
+			reader.NoteExpanded(name, value)
 			return cmp.Or(value, "${"+name+"}")
 		})
 		if local, _ := pipspec.LocalPath(channel); strings.HasPrefix(local, "/") || strings.HasPrefix(local, ".") {
-			local = disk.Absolute(dir, local)
+			local = disk.Resolved(disk.Absolute(dir, local))
 			channel, localChannels = pipspec.FileURL(local), append(localChannels, local)
 		}
 		spec.Channels[i] = channel
@@ -67,26 +68,26 @@ func (b builder) fromCondaFile(path string) (recipe, error) {
 		return recipe{}, err
 	}
 	return recipe{
-		what: path,
-		key:  append([]string{"conda", string(text), b.NodeGlibc}, reader.Key()...),
+		key: append([]string{"conda", string(text), b.NodeGlibc}, steering.CondaKey(b.Host)...), source: path, spec: reader.Spec,
 		make: func(ctx context.Context, job *install.Job) error {
-			for _, value := range reader.Expanded {
-				job.Runner.Hide(value)
-			}
-			for _, channel := range localChannels {
-				job.NoteWheelhouses(disk.Glob(channel, "*")...)
-			}
+			job.NoteWheelhouses(localChannels...)
 			if err := b.createCondaEnv(ctx, job, "environment.yml", string(text), "env", "create"); err != nil || len(pipLines) == 0 {
 				return err
 			}
-			return errors.Join(job.Pip(ctx, reader.Spec, dir), job.RemoveStandIn())
+			return errors.Join(job.Pip(ctx, reader.Spec), job.RemoveStandIn())
 		},
 	}, nil
 }
 
 // fromExplicitList builds the output of `conda list --explicit`.
 func (b builder) fromExplicitList(path, text string) recipe {
-	return recipe{what: path, key: []string{"explicit", text}, make: func(ctx context.Context, job *install.Job) error {
+	return recipe{key: []string{"explicit", text}, source: path, make: func(ctx context.Context, job *install.Job) error {
+		for word := range strings.FieldsSeq(text) {
+			location, _, _ := strings.Cut(word, "#")
+			if file, local := pipspec.LocalPath(location); local && filepath.IsAbs(file) && (strings.HasSuffix(file, ".conda") || strings.HasSuffix(file, ".bz2")) {
+				job.NoteWheelhouses(filepath.Dir(file))
+			}
+		}
 		return b.createCondaEnv(ctx, job, "explicit.txt", text, "create", "--yes")
 	}}
 }
@@ -130,6 +131,11 @@ func (s condaSpec) names(name string) bool {
 func (b builder) createCondaEnv(ctx context.Context, job *install.Job, name, text string, verb ...string) error {
 	conda, err := b.findConda(job)
 	if err != nil {
+		return err
+	}
+	// Which conda runs is not known without PATH, so the settings in its installation are inputs, not part of the key.
+	own := filepath.Dir(filepath.Dir(disk.Resolved(conda)))
+	if err := job.Watch(ctx, inputs.Text, steering.CondaFilesIn(own, cmp.Or(b.Host.Environ.Get("MAMBA_ROOT_PREFIX"), own))...); err != nil {
 		return err
 	}
 	job.Runner.Learn(text)

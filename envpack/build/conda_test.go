@@ -114,6 +114,23 @@ func TestEnvironmentFileWithMicromamba(t *testing.T) {
 	u.has(u.builds(request), "tiny=2", "alpha=2")
 }
 
+func TestLocalPackageInAnEnvironmentFileIsUpdatedAlone(t *testing.T) {
+	u := micromambaUser(t)
+	u.condaPackage("1")
+	u.writeLib(".", "first")
+	request := source(u.write("environment.yml", fmt.Sprintf("channels: [%q, ../channel]\ndependencies: [python=3.11, tiny, pip: [./lib]]", pythonChannel(t))))
+	first := u.builds(request)
+	u.condaPackage("2")
+	u.write("shared/value", "second")
+	env := u.builds(request)
+	must(t, os.RemoveAll(first.Prefix))
+	u.has(env, "tiny=1", "lib=second")
+	u.runsHere(env, "lib-where")
+	if got := u.run("", env.Python, "-c", "import ssl; print(ssl.get_default_verify_paths().openssl_cafile)"); !strings.HasPrefix(got, env.Prefix) {
+		t.Errorf("a library of conda's looks in %s", got)
+	}
+}
+
 func TestEnvironmentFileThatCannotBeBuilt(t *testing.T) {
 	u := micromambaUser(t)
 	u.condaPackage("1")

@@ -27,6 +27,7 @@ func Data(ctx context.Context, path string, h host.Host) (dir string, err error)
 	if info.IsDir() {
 		return path, nil
 	}
+	defer tellIfSlow(h, "unpacking", path)()
 	builds := cache.Open(h)
 	digest, err := builds.Inputs.Digest(ctx, inputs.File, path)
 	if err != nil {

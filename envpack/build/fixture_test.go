@@ -204,7 +204,7 @@ func (u *user) reuses(request build.Request, want find.Env) {
 	u.Helper()
 	environ := u.environ
 	defer func() { u.environ = environ }()
-	u.environ = environ.Without("PATH", "PIP_*INDEX*", "PIP_FIND_LINKS", "UV_*")
+	u.environ = environ.Without("PATH")
 	var log strings.Builder // each program that starts is logged
 	request.Host.Log = zerolog.New(&log)
 	if result, err := u.ensure(request); err != nil || result.Built || result.Env != want || log.Len() > 0 {

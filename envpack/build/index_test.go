@@ -157,7 +157,6 @@ func TestCredentialsAreNeverShownOrStored(t *testing.T) {
 		var seen strings.Builder
 		logged := func(request build.Request) build.Request {
 			request.Host = host.Host{Log: zerolog.New(&seen)}
-			request.Started = func(what string) { seen.WriteString(what) }
 			return request
 		}
 		u.has(u.builds(logged(build.Request{Source: build.Source{Pip: []string{"-v", "alpha @ " + withPassword(index, password) + "/files/" + filepath.Base(wheel)}}})), "alpha=1")

@@ -21,10 +21,11 @@ type choice struct {
 	optional bool
 }
 
-// chooseIn chooses for a source in dir, which is "" for none.
-func (b builder) chooseIn(dir string) choice {
+// chooseFor chooses for the file source, which is "" for none.
+func (b builder) chooseFor(source string) choice {
+	dir, _ := filepath.Split(source)
 	if b.Python == "" {
-		return choice{dir: dir, wish: pinnedVersion(dir)}
+		return choice{dir: dir, wish: pinnedVersion(source)}
 	}
 	wish := python.Need{Specifier: strings.TrimSpace(b.Python), From: "the requested Python"}
 	if strings.Contains(b.Python, "/") {
@@ -34,16 +35,19 @@ func (b builder) chooseIn(dir string) choice {
 }
 
 // pinnedVersion reads the nearest .python-version, up to the top of the repository.
-func pinnedVersion(dir string) python.Need {
-	for ; dir != "" && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+func pinnedVersion(source string) python.Need {
+	for dir := range disk.Upward(filepath.Dir(source)) {
 		path := filepath.Join(dir, ".python-version")
-		text, _ := inputs.ReadText(path)
+		var text string
+		if disk.Found(path, source) {
+			text, _ = inputs.ReadText(path)
+		}
 		for line := range strings.Lines(text) {
 			if words := strings.Fields(line); len(words) > 0 && !strings.HasPrefix(words[0], "#") {
 				return python.Need{Specifier: words[0], From: "`" + path + "`"}
 			}
 		}
-		if marks.IsRepository(dir) {
+		if marks.IsRepository(dir) && !disk.IsWorldWritable(dir) {
 			break
 		}
 	}

@@ -27,7 +27,7 @@ func (b builder) fromArchive(ctx context.Context, path string) (recipe, error) {
 	if err != nil {
 		return recipe{}, fmt.Errorf("cannot read the archive: %w", err)
 	}
-	return recipe{what: path, key: []string{"archive", digest}, make: func(ctx context.Context, job *install.Job) error {
+	return recipe{key: []string{"archive", digest}, unpacked: true, make: func(ctx context.Context, job *install.Job) error {
 		unpacked := filepath.Join(job.Scratch, "unpacked")
 		// A packed venv links to its base interpreter.
 		err := unpack.Extract(ctx, path, unpacked, unpack.Options{Limits: unpack.DefaultLimits, AbsoluteLinks: true})

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/install"
@@ -66,8 +67,8 @@ func (b builder) fromPex(ctx context.Context, path string) (recipe, error) {
 	if err != nil {
 		return recipe{}, fmt.Errorf("cannot read the pex: %w", err)
 	}
-	interpreter := b.chooseIn("")
-	return recipe{what: path, key: []string{"pex", digest, interpreter.key()}, make: func(ctx context.Context, job *install.Job) error {
+	interpreter := b.chooseFor("")
+	return recipe{key: []string{"pex", digest, interpreter.key()}, unpacked: true, make: func(ctx context.Context, job *install.Job) error {
 		info, err := readPexInfo(path)
 		if err != nil {
 			return hint.Errorf("copy or build it again", "it is not a whole pex: %w", err)
@@ -121,10 +122,27 @@ func (p pexInfo) needs(path string) []python.Need {
 	}
 }
 
+// unzipIfLarge returns a pex that Python can run. Before 3.13 it cannot import from a ZIP64 archive, but a pex runs as a directory too.
+func unzipIfLarge(path, dir string) (string, error) {
+	archive, err := zip.OpenReader(path)
+	if err != nil {
+		return path, nil // it is a directory already
+	}
+	defer func() { _ = archive.Close() }()
+	if info, err := os.Stat(path); err != nil || len(archive.File) < 1<<16-1 && info.Size() < 1<<31 {
+		return path, err
+	}
+	return dir, os.CopyFS(dir, archive)
+}
+
 func installPex(ctx context.Context, job *install.Job, path string) error {
-	root := filepath.Join(job.Scratch, "pex")
+	name, root := filepath.Base(path), filepath.Join(job.Scratch, "pex")
+	path, err := unzipIfLarge(path, filepath.Join(job.Scratch, "unzipped"))
+	if err != nil {
+		return fmt.Errorf("unpacking the pex: %w", err)
+	}
 	answer, err := job.Runner.Ask(ctx, tool.Command{
-		Name: filepath.Base(path), Dir: job.Scratch,
+		Name: name, Dir: job.Scratch, Limit: time.Hour,
 		Args: []string{job.Python(), path, "-c", "import json, os, sys; print('\\n' + json.dumps([os.path.realpath(p) for p in sys.path if p]))"},
 		Environ: job.Environ.With("PEX_ROOT", root).With("PEX_INTERPRETER", "1").With("PEX_INHERIT_PATH", "false").
 			With("PEX_IGNORE_RCFILES", "1").With("PEX_PYTHON_PATH", job.Interpreter.Base),
@@ -151,7 +169,7 @@ func installPex(ctx context.Context, job *install.Job, path string) error {
 			return fmt.Errorf("copying from the pex: %w", err)
 		}
 	}
-	return job.RetargetScripts()
+	return errors.Join(job.ClaimLooseCode(), job.RetargetScripts())
 }
 
 // copyPexEntry takes an entry of the pex's sys.path: an installed wheel, the pex's own code, or a venv's site-packages.

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"sparkship/e2e/testbed"
 	"sparkship/envpack/build"
 )
 
@@ -30,6 +31,7 @@ func TestPex(t *testing.T) {
 			u.reuses(source(u.path("renamed")), env)
 			must(t, os.RemoveAll(u.path("renamed")))
 			u.has(env, "alpha=1", "beta=1", "own=1", "pyspark=", "pex=")
+			u.hasLocal(env, "sparkship_application-0.dist-info")
 			if got := u.run("", filepath.Join(env.Prefix, "bin", "alpha-where")); got != env.Prefix {
 				t.Errorf("a script runs in %s", got)
 			}
@@ -45,4 +47,16 @@ func TestPexThatCannotBeUsed(t *testing.T) {
 	writeZip(t, path, entry{name: "PEX-INFO", text: `{"distributions": {"fast-1-cp35-cp35m-manylinux1_x86_64.whl": ""}}`})
 	u.fails(build.Request{Source: build.Source{Path: path, Python: "3.11"}}, "`3.5` (the wheels in")
 	u.fails(source(u.write("env.pex", "#!/usr/bin/env python3\nPK")), "not a whole pex")
+}
+
+func TestPexThatNeedsZIP64(t *testing.T) {
+	testbed.Exhaustive(t)
+	u := newUser(t, "pex")
+	u.wheel("alpha", "1")
+	u.run("", "pex", "--no-index", "-f", u.wheels, "-o", "env.pex", "alpha")
+	u.run("", "python3", "-c", `
+import zipfile
+with zipfile.ZipFile("env.pex", "a") as pex:
+    for i in range(66000): pex.writestr(f".bootstrap/many/{i // 1000}/{i}", "")`)
+	u.has(u.builds(source("env.pex")), "alpha=1")
 }

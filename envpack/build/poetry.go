@@ -9,10 +9,17 @@ import (
 
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/pyproject"
+	"sparkship/envpack/build/steering"
 	"sparkship/envpack/build/tool"
 	"sparkship/envpack/fault"
 	"sparkship/internal/disk"
 )
+
+func (b builder) poetryRecipe(flavour string, project pyproject.Project) recipe {
+	r := b.projectRecipe(flavour, project, b.installWithPoetry)
+	r.key = append(r.key, steering.PoetryKey(b.Host, project.Dir)...)
+	return r
+}
 
 func (b builder) installWithPoetry(ctx context.Context, job *install.Job, project pyproject.Project) error {
 	poetry, err := b.findPoetry(job, project)
@@ -24,7 +31,7 @@ func (b builder) installWithPoetry(ctx context.Context, job *install.Job, projec
 		return err
 	}
 	// With its own list of environments out of sight, Poetry can only use the active one.
-	environ := job.Transport(job.Config).With("VIRTUAL_ENV", job.Dir).With("POETRY_VIRTUALENVS_PATH", filepath.Join(job.Scratch, "poetry")).
+	environ := job.Transport(job.Settings.Pip).With("VIRTUAL_ENV", job.Dir).With("POETRY_VIRTUALENVS_PATH", filepath.Join(job.Scratch, "poetry")).
 		With("PATH", filepath.Dir(job.Python())+string(filepath.ListSeparator)+job.Environ.Get("PATH"))
 	dir, lockPath := project.Dir, project.File("poetry.lock")
 	run := func(verb string, args ...string) error {
@@ -44,7 +51,7 @@ func (b builder) installWithPoetry(ctx context.Context, job *install.Job, projec
 		return err
 	}
 	args := []string{"--only", "main"}
-	if !editable || dir != project.Dir {
+	if !editable || !project.IsPackage() || dir != project.Dir {
 		args = append(args, "--no-root")
 	}
 	err = run("install", args...)

@@ -12,7 +12,6 @@ import (
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/pyproject"
 	"sparkship/envpack/build/python"
-	"sparkship/internal/disk"
 	"sparkship/internal/hint"
 )
 
@@ -21,8 +20,11 @@ func (b builder) fromProject(path string, given kind) (recipe, error) {
 	if name := strings.ToLower(filepath.Base(path)); name != filepath.Base(path) {
 		return recipe{}, hint.Errorf("rename it to `"+name+"`", "installers do not read `%s`, because its name has capitals", path)
 	}
-	dir := disk.Resolved(filepath.Dir(path)) // as installers record it; a `current` link that moves names another project
+	dir := filepath.Dir(path)
 	project, err := pyproject.Load(dir)
+	if err == nil && given == projectFile {
+		err = refuseProject(project)
+	}
 	if err != nil {
 		return recipe{}, err
 	}
@@ -36,13 +38,13 @@ func (b builder) fromProject(path string, given kind) (recipe, error) {
 
 	switch {
 	case given == poetryLock || given != uvLock && project.Holds("poetry.lock") && poetryFirst:
-		return b.projectRecipe("poetry", project, b.installWithPoetry), nil
+		return b.poetryRecipe("poetry", project), nil
 	case given == uvLock || hasUVLock:
 		return b.projectRecipe("uv", project, installUVLock), nil
 	case project.Holds("pylock.toml"):
 		return b.fromPylock(project.File("pylock.toml"), &project), nil
 	case project.UsesPoetry():
-		return b.projectRecipe("unlocked poetry", project, b.installWithPoetry), nil
+		return b.poetryRecipe("unlocked poetry", project), nil
 	}
 	return b.fromUnlockedProject(project)
 }
@@ -51,10 +53,11 @@ type projectInstaller func(ctx context.Context, job *install.Job, project pyproj
 
 // projectRecipe includes the project's own code, editable where it can be, so that an edit needs no build.
 func (b builder) projectRecipe(flavour string, project pyproject.Project, installer projectInstaller) recipe {
-	interpreter := b.chooseIn(project.Dir)
+	source := project.File(pyproject.FileName)
+	interpreter := b.chooseFor(source)
 	return recipe{
-		what: project.Dir,
-		key:  []string{"project", flavour, project.Dir, interpreter.key(), uvSettings(project.Dir)},
+		key:    []string{"project", flavour, fmt.Sprint(project.IsPackage()), project.Workspace().Dir, interpreter.key()},
+		source: source, locked: flavour != "unlocked",
 		make: func(ctx context.Context, job *install.Job) error {
 			if _, err := job.WatchLocal(ctx, project.Dir, true); err != nil {
 				return err
@@ -93,15 +96,12 @@ func (b builder) fromUnlockedProject(project pyproject.Project) (recipe, error) 
 		err = reader.File(project.File("requirements.txt"))
 	}
 	r := b.projectRecipe("unlocked", project, func(ctx context.Context, job *install.Job, project pyproject.Project) error {
-		if project.Holds("pdm.lock") || project.Holds("Pipfile.lock") {
-			b.Host.Warning(hint.Errorf("export it as `pylock.toml` to build exactly those versions", "the lock in `%s` is not used", project.Dir))
-		}
 		if project.UsesUV() || project.Has("tool", "uv", "workspace") || project.Workspace().Dir != project.Dir {
 			if err := job.NeedUV(project.File(pyproject.FileName)); err != nil {
 				return err
 			}
 			if !project.IsPackage() {
-				return job.UVPip(ctx, project.Dir, project.File(pyproject.FileName))
+				return job.UVPip(ctx, project.File(pyproject.FileName))
 			}
 		}
 		spec := reader.Spec
@@ -118,15 +118,15 @@ func (b builder) fromUnlockedProject(project pyproject.Project) (recipe, error) 
 			}
 		}
 		spec.Requirements = append(declared.Requirements, spec.Requirements...)
-		return job.Pip(ctx, spec, project.Dir)
+		return job.Pip(ctx, spec)
 	})
-	r.key = append(r.key, reader.Key()...)
+	r.spec = reader.Spec
 	return r, err
 }
 
 // readLock watches a lock and returns it.
 func readLock(ctx context.Context, job *install.Job, path string) (pyproject.Table, error) {
-	watchErr := job.Watch(ctx, inputs.File, path)
+	watchErr := job.Watch(ctx, inputs.Text, path)
 	lock, err := pyproject.ReadTable(path)
 	if err := errors.Join(watchErr, err); err != nil {
 		return nil, fmt.Errorf("reading the lock: %w", err)

@@ -31,10 +31,9 @@ func (b builder) fromPylock(path string, project *pyproject.Project) recipe {
 			return installPylock(ctx, job, path, lock)
 		})
 	}
-	interpreter := b.chooseIn(filepath.Dir(path))
+	interpreter := b.chooseFor(path)
 	return recipe{
-		what: path,
-		key:  []string{"pylock", path, interpreter.key()},
+		key: []string{"pylock", path, interpreter.key()}, source: path, locked: true,
 		make: func(ctx context.Context, job *install.Job) error {
 			lock, err := readLock(ctx, job, path)
 			if err != nil {
@@ -72,14 +71,14 @@ func installPylock(ctx context.Context, job *install.Job, path string, lock pypr
 	}
 	if job.HasUV() {
 		lock["packages"] = packages
-		err = installPylockWithUV(ctx, job, dir, lock)
+		err = installPylockWithUV(ctx, job, lock)
 	} else {
 		err = installPylockWithPip(ctx, job, packages, lock.Strings("default-groups"))
 	}
 	return cmp.Or(err, job.StandIn(supplied))
 }
 
-func installPylockWithUV(ctx context.Context, job *install.Job, dir string, lock pyproject.Table) error {
+func installPylockWithUV(ctx context.Context, job *install.Job, lock pyproject.Table) error {
 	text, err := toml.Marshal(lock)
 	if err != nil {
 		return err
@@ -89,7 +88,7 @@ func installPylockWithUV(ctx context.Context, job *install.Job, dir string, lock
 	if err != nil {
 		return err
 	}
-	return job.UVPip(ctx, dir, copied)
+	return job.UVPip(ctx, copied)
 }
 
 // installPylockWithPip writes the lock as hashed requirements and a page of links, which every pip reads.
@@ -127,7 +126,7 @@ func installPylockWithPip(ctx context.Context, job *install.Job, packages []pypr
 		return err
 	}
 	spec.Options = []pipspec.Option{{Name: "no-deps"}, {Name: "find-links", Value: pipspec.FileURL(page), HasValue: true}}
-	return job.Pip(ctx, spec, job.Scratch)
+	return job.Pip(ctx, spec)
 }
 
 func locationOf(source pyproject.Table) string {

@@ -2,15 +2,16 @@ package build
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"sparkship/envpack/build/cache"
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/pipspec"
-	"sparkship/envpack/build/pyproject"
 	"sparkship/envpack/fault"
 	"sparkship/envpack/find"
 	"sparkship/internal/disk"
@@ -30,10 +31,9 @@ func (b builder) fromRequirements(path string) (recipe, error) {
 	if err := reader.File(path); err != nil {
 		return recipe{}, err
 	}
-	interpreter := b.chooseIn(dir)
+	interpreter := b.chooseFor(path)
 	return recipe{
-		what: path,
-		key:  append([]string{"requirements", interpreter.key(), uvSettings(dir)}, reader.Key()...),
+		key: []string{"requirements", interpreter.key()}, source: path, spec: reader.Spec,
 		make: func(ctx context.Context, job *install.Job) error {
 			if len(reader.Requirements) == 0 && !reader.Has("requirement") {
 				b.Host.Warning(fmt.Errorf("`%s` names no package, so the environment is a bare Python", path))
@@ -41,26 +41,16 @@ func (b builder) fromRequirements(path string) (recipe, error) {
 			if err := interpreter.createVenv(ctx, job); err != nil {
 				return err
 			}
-			return job.Pip(ctx, reader.Spec, dir)
+			return job.Pip(ctx, reader.Spec)
 		},
 	}, nil
-}
-
-// uvSettings is what uv would read in dir. uv itself reports a file that is wrong.
-func uvSettings(dir string) string {
-	own, _ := pyproject.ReadTable(filepath.Join(dir, "uv.toml"))
-	project, _ := pyproject.ReadTable(filepath.Join(dir, pyproject.FileName))
-	return fmt.Sprint(own, project.Get("tool", "uv"))
 }
 
 func (b builder) readPipArguments() (pipspec.Spec, error) {
 	if len(b.Pip) == 0 {
 		return pipspec.Spec{}, nil
 	}
-	words := b.Pip
-	if i := slices.Index(words, "install"); i == 0 || i == 1 && strings.HasPrefix(words[0], "pip") {
-		words = words[i+1:] // nobody means the package of that name
-	}
+	words := b.pipArguments()
 	reader := b.readerIn(b.Host.Dir)
 	if b.PipDir != "" {
 		reader.Dirs = []string{b.PipDir}
@@ -77,41 +67,52 @@ func (b builder) readPipArguments() (pipspec.Spec, error) {
 	return reader.Spec, nil
 }
 
-func (b builder) pipDescription() string { return "pip install " + strings.Join(b.Pip, " ") }
+// owner is the project to which a build from pip's arguments belongs.
+func (b builder) owner() string {
+	if b.Job == "" {
+		return ""
+	}
+	dirs := find.ProjectDirs(filepath.Dir(disk.Resolved(pipspec.Settled(b.Job))))
+	return dirs[len(dirs)-1]
+}
 
 func (b builder) pipAlone(arguments pipspec.Spec) recipe {
-	interpreter := b.chooseIn("")
+	interpreter := b.chooseFor("")
 	return recipe{
-		what: b.pipDescription(),
-		key:  append([]string{"pip", interpreter.key()}, arguments.Key()...),
+		key: []string{"pip", b.owner(), interpreter.key()}, spec: arguments,
 		make: func(ctx context.Context, job *install.Job) error {
 			if err := interpreter.createVenv(ctx, job); err != nil {
 				return err
 			}
-			return job.Pip(ctx, arguments, job.Scratch)
+			return job.Pip(ctx, arguments)
 		},
 	}
 }
 
-func (b builder) pipOnTop(arguments pipspec.Spec, base find.Env, baseIsBuild bool) recipe {
-	under, identity := base.Prefix, base.Prefix
-	if baseIsBuild {
-		under = b.Path
-	}
-	if base.Kind == find.Standalone { // several share the prefix /usr
-		identity = base.Python
+// pipOnTop installs on base. built is empty unless base is a build.
+func (b builder) pipOnTop(arguments pipspec.Spec, base find.Env, built cache.Build) recipe {
+	isBuild, identity, over := built.Dir != "", disk.Resolved(base.Prefix), base.Prefix
+	// The copy of a built venv is updated as that is, so that an edit under it moves none of its versions.
+	var shared []inputs.Input
+	switch {
+	case isBuild && base.Kind == find.Venv:
+		identity, over = built.Lineage, ""
+		shared = slices.DeleteFunc(slices.Clone(built.Inputs), func(input inputs.Input) bool { return input.Package == "" })
+	case isBuild:
+		over = ""
+	case base.Kind == find.Standalone: // several share the prefix /usr
+		identity = disk.Resolved(base.Python)
 	}
 	return recipe{
-		what: b.pipDescription() + " on " + under,
-		key:  append([]string{"on top", disk.Resolved(identity)}, arguments.Key()...),
+		key: []string{"on top", b.owner(), identity}, spec: arguments, over: over,
 		make: func(ctx context.Context, job *install.Job) error {
-			if b.Python != "" && !baseIsBuild {
-				b.Host.Warning(fault.New(fault.PythonUnused, "the requested Python is not used: pip installs on top of `%s`, with its Python", under))
+			if b.Python != "" && !isBuild {
+				b.Host.Warning(fault.New(fault.PythonUnused, "the requested Python is not used: pip installs on top of `%s`, with its Python", base.Prefix))
 			}
-			if err := job.CreateOnTop(ctx, base, baseIsBuild); err != nil {
+			if err := errors.Join(job.Add(ctx, shared...), job.CreateOnTop(ctx, base, isBuild)); err != nil {
 				return err
 			}
-			return job.Pip(ctx, arguments, job.Scratch)
+			return job.Pip(ctx, arguments)
 		},
 	}
 }

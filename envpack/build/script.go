@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/pyproject"
 	"sparkship/envpack/fault"
@@ -33,6 +34,9 @@ func (b builder) fromScript(path string) (recipe, error) {
 	if metadata == nil {
 		return recipe{}, fault.New(fault.NotASource, "the script `%s` has no inline metadata", path)
 	}
+	if err := refusePixi(metadata, path); err != nil {
+		return recipe{}, err
+	}
 	dependencies := metadata.Strings("dependencies")
 	if list, isList := metadata.Get("dependencies").([]any); metadata.Has("dependencies") && (!isList || len(list) != len(dependencies)) {
 		return recipe{}, hint.Errorf("write it as in `dependencies = [\"pandas\"]`", "`dependencies` in `%s` is not a list of strings", path)
@@ -43,30 +47,33 @@ func (b builder) fromScript(path string) (recipe, error) {
 		return recipe{}, err
 	}
 	// A script stands alone, so a version pinned around it yields to its own.
-	interpreter := b.chooseIn(dir)
+	interpreter := b.chooseFor(path)
 	interpreter.optional = b.Python == ""
 	need := requiresPython(metadata.String("requires-python"), path)
-	key := append([]string{"script", interpreter.key(), need.Specifier, uvSettings(dir)}, reader.Key()...)
+	key := []string{"script", interpreter.key(), need.Specifier}
 
 	lock := path + ".lock"
-	locked, forUV := disk.Exists(lock), metadata.Has("tool", "uv")
+	locked, forUV := disk.Found(lock, path), metadata.Has("tool", "uv")
 	if locked || forUV {
-		key = append(key, path, fmt.Sprint(locked, metadata.Get("tool", "uv")))
+		key = append(key, path, fmt.Sprint(locked), inputs.Spell(metadata.Get("tool", "uv")))
 	}
-	return recipe{what: path, key: key, make: func(ctx context.Context, job *install.Job) error {
+	return recipe{key: key, source: path, spec: reader.Spec, locked: locked, make: func(ctx context.Context, job *install.Job) error {
 		if err := interpreter.createVenv(ctx, job, need); err != nil {
 			return err
 		}
 		if !locked && !forUV {
-			return job.Pip(ctx, reader.Spec, dir)
+			return job.Pip(ctx, reader.Spec)
 		}
 		project := pyproject.Project{Dir: dir, Table: pyproject.Table{"tool": metadata["tool"], "project": map[string]any(metadata)}}
 		if err := errors.Join(job.NeedUV(path), job.WatchDependencies(ctx, project)); err != nil {
 			return err
 		}
 		if locked {
-			return syncLock(ctx, job, project, project, lock, []string{"--script", path})
+			return syncLock(ctx, job, project, lock, []string{"--script", path})
 		}
-		return job.UVSync(ctx, dir, "--script", path)
+		if disk.Exists(lock) {
+			return pyproject.Planted(lock)
+		}
+		return job.UVSync(ctx, "--script", path)
 	}}, nil
 }

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/pyproject"
 	"sparkship/envpack/fault"
 	"sparkship/internal/disk"
-	"sparkship/internal/hint"
 )
 
 type kind int
@@ -52,7 +52,7 @@ func IsSource(path string) bool {
 // onlyVenv finds the `.venv` of a directory that has nothing to build from.
 func onlyVenv(dir string) (string, bool) {
 	venv := filepath.Join(dir, ".venv")
-	return venv, dir != "" && disk.Exists(filepath.Join(venv, "pyvenv.cfg")) && specIn(dir) == ""
+	return venv, dir != "" && !disk.Planted(venv, dir) && disk.Exists(filepath.Join(venv, "pyvenv.cfg")) && specIn(dir) == ""
 }
 
 func kindByName(path string) kind {
@@ -66,7 +66,7 @@ func kindByName(path string) kind {
 		return poetryLock
 	case strings.HasPrefix(name, "pylock.") && suffix == ".toml":
 		return pylock
-	case slices.Contains([]string{"pipfile", "pipfile.lock", "pdm.lock", "pixi.toml", "pixi.lock", "conda-lock.yml"}, name):
+	case refuseForeign(path) != nil:
 		return foreign
 	case slices.Contains([]string{".txt", ".in", ".pip"}, suffix) || strings.HasPrefix(name, "requirements") && suffix == ".lock":
 		return requirementsFile
@@ -128,13 +128,16 @@ func (b builder) recipeFor(ctx context.Context, path string) (recipe, error) {
 	if err != nil {
 		return recipe{}, fault.New(fault.NotASource, "cannot read `%s`: %w", path, errors.Unwrap(err))
 	}
-	if info.IsDir() {
+	if path = pipspec.Settled(path); info.IsDir() { // a `current` link that moves names another project
 		switch spec := specIn(path); spec {
 		case "":
 			return recipe{}, fault.New(fault.NotASource, "`%s` has no `pyproject.toml`, `setup.py`, `requirements.txt` or `environment.yml`", path)
 		case path:
 			return b.fromPex(ctx, path)
 		default:
+			if disk.Planted(spec, path) {
+				return recipe{}, pyproject.Planted(spec)
+			}
 			path = spec
 		}
 	}
@@ -156,8 +159,7 @@ func (b builder) recipeFor(ctx context.Context, path string) (recipe, error) {
 	case pex:
 		return b.fromPex(ctx, path)
 	case foreign:
-		return recipe{}, hint.Errorf("export it as `requirements.txt`, `pylock.toml` or `environment.yml`, or name the environment that its tool has made",
-			"sparkship cannot build from `%s`", path)
+		return recipe{}, refuseForeign(path)
 	}
 	return b.fromArchive(ctx, path)
 }

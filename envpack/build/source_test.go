@@ -50,7 +50,7 @@ func TestBadSourcesAreRefusedBeforeAnyProgramRuns(t *testing.T) {
 		{"empty.yml", "name: x", "has no dependencies"},
 		{"nested.yml", "dependencies:\n- pip:\n  - ./gone", "nested.yml`: there is nothing"},
 		{"environment.yml", "dependencies: [python]", "no micromamba, mamba or conda"},
-		{"Pipfile", "", "export it as"},
+		{"Pipfile", "", "pipenv run"},
 		{"plain.py", "print(1)", "has no inline metadata"},
 		{"open.py", "# /// script\n# dependencies = []\nprint(1)", "is not closed"},
 		{"twice.py", "# /// script\n# ///\n\n# /// script\n# ///", "two blocks"},

@@ -12,11 +12,11 @@ import (
 
 func installUVLock(ctx context.Context, job *install.Job, project pyproject.Project) error {
 	root := project.Workspace()
-	return syncLock(ctx, job, project, root, root.File("uv.lock"), nil, "--no-default-groups")
+	return syncLock(ctx, job, root, root.File("uv.lock"), nil, "--no-default-groups")
 }
 
 // syncLock installs the uv lock at path, whose relative paths start at root. target selects what was locked.
-func syncLock(ctx context.Context, job *install.Job, project, root pyproject.Project, path string, target []string, args ...string) error {
+func syncLock(ctx context.Context, job *install.Job, root pyproject.Project, path string, target []string, args ...string) error {
 	if err := job.NeedUV(path); err != nil {
 		return err
 	}
@@ -41,14 +41,14 @@ func syncLock(ctx context.Context, job *install.Job, project, root pyproject.Pro
 		lockedWith = nil // a change of index there is a reason to lock again
 	}
 
-	err = job.UVCheckLock(ctx, project.Dir, lockedWith, target...)
+	err = job.UVCheckLock(ctx, lockedWith, target...)
 	if tool.Said(err, "needs to be updated") {
 		return staleLock(path, "uv lock", err)
 	}
 	if err != nil {
 		return err
 	}
-	if err := job.UVSync(ctx, project.Dir, slices.Concat(target, args, []string{"--frozen", "--no-install-package", job.Supplied()})...); err != nil {
+	if err := job.UVSync(ctx, slices.Concat(target, args, []string{"--frozen", "--no-install-package", job.Supplied()})...); err != nil {
 		return err
 	}
 	return job.StandIn(lockedVersion(job.Supplied(), lock.Tables("package")))

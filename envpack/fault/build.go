@@ -13,6 +13,7 @@ const (
 	InstallsElsewhere   Kind = "an option installs elsewhere"
 	PythonUnused        Kind = "the requested Python is not used"
 	NoFittingPython     Kind = "no Python fits"
+	NotAPython          Kind = "a name is no Python"
 	NoPip               Kind = "pip is missing"
 	NoConda             Kind = "conda is missing"
 	InstallerMissing    Kind = "an installer is missing"

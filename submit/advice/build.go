@@ -13,6 +13,7 @@ var buildFixes = map[fault.Kind]string{
 	fault.PythonUnused:        "leave out `--ship-python`, or choose another environment for `--ship-pip` to install on",
 	fault.NoFittingPython: "install one (`uv python install VERSION`, `pyenv install VERSION` or `conda create -p DIR python=VERSION`), " +
 		"and put it on PATH or name it with `--ship-python`",
+	fault.NotAPython:          "give `--ship-python` an interpreter's path, or a version such as `3.11`",
 	fault.NoPip:               "install pip for it (the package `python3-pip`), or install uv and put it on PATH or name it with `--ship-uv`",
 	fault.NoConda:             "install one (Miniforge has conda and mamba), and put it on PATH or name it with `--ship-conda`",
 	fault.InstallerMissing:    "install it (`pipx install {subject}`), and put it on PATH or name it with `--ship-{subject}`",

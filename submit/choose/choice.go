@@ -8,10 +8,10 @@ import (
 
 	"sparkship/confgen"
 	"sparkship/envpack"
+	"sparkship/envpack/build"
 	"sparkship/envpack/find"
 	"sparkship/internal/disk"
 	"sparkship/internal/hint"
-	"sparkship/internal/redact"
 	"sparkship/submit/job"
 )
 
@@ -34,16 +34,7 @@ func (c Choice) builds() bool { return c.Path != "" || len(c.Pip) > 0 }
 
 // Describe names what the environment is made from, for messages and for `ls`.
 func (c Choice) Describe() string {
-	var parts []string
-	if c.Env != nil {
-		parts = append(parts, c.Env.Prefix)
-	} else if c.Path != "" {
-		parts = append(parts, c.Path)
-	}
-	if len(c.Pip) > 0 {
-		parts = append(parts, "pip "+strings.Join(redact.Words(c.Pip), " "))
-	}
-	return strings.Join(parts, " + ")
+	return build.Describe(build.Source{Env: c.Env, Path: c.Path, Pip: c.Pip})
 }
 
 // Choose applies the rules. A submit line may end up with no environment; for a command, that is an error.

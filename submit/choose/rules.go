@@ -13,6 +13,7 @@ import (
 	"sparkship/envpack/build"
 	"sparkship/envpack/find"
 	"sparkship/internal/hint"
+	"sparkship/submit/console"
 	"sparkship/submit/job"
 	"sparkship/submit/output"
 )
@@ -68,6 +69,9 @@ func whyNone(j job.Job) string {
 	if file, local := j.ProjectFile(); local {
 		dirs := find.ProjectDirs(filepath.Dir(file))
 		if at := slices.IndexFunc(dirs, build.IsSource); at >= 0 {
+			if refusal := build.Refusal(dirs[at]); refusal != nil {
+				return reason + "; " + console.OneLine(refusal)
+			}
 			reason += "; `--ship-env " + output.Quote(dirs[at]) + "` would build one"
 		}
 	}

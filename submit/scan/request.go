@@ -21,6 +21,9 @@ func request(j job.Job, choice choose.Choice, cacheDir string, o options) envpac
 		Exclude: s.Exclude, NodeGlibc: s.NodeGlibc, StaysHere: o.staysHere,
 		Progress: func(label string) envpack.Progress { return j.Console.Begin(label) },
 	}
+	if file, local := j.ProjectFile(); local {
+		r.Source.Job = file
+	}
 	if script, local := j.LocalScript(); local {
 		pyFiles, beside := j.Invocation.Brought()
 		r.Script = envpack.Script{Path: script, PyFiles: pyFiles, Beside: beside}

@@ -2,21 +2,18 @@
 //
 //	builds/v1/KEY/lock             held by whoever builds KEY
 //	builds/v1/KEY/ID/lease         shared by those who use this build; its mtime is the last use
-//	builds/v1/KEY/ID/witness       never touched again, so a cleaner of old files takes it before any content
+//	builds/v1/KEY/ID/canary        never touched again, so a cleaner of old files takes it before any content
 //	builds/v1/KEY/ID/content/      the result, made in place because environments cannot be moved
 //	builds/v1/KEY/ID/build.json    written last and removed first: without it the build is never used
 //
-// A finished build never changes. A refresh or a changed input makes another ID beside it.
+// A finished build's content never changes. A refresh or a changed input makes another ID beside it.
 package cache
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,18 +21,19 @@ import (
 
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/host"
+	"sparkship/internal/digest"
 	"sparkship/internal/disk"
 	"sparkship/internal/lock"
+	"sparkship/internal/statcache"
 )
 
 const (
-	lockFile    = "lock"
-	leaseFile   = "lease"
-	canaryFile  = "witness"
-	markerFile  = "build.json"
-	retiredFile = "retired" // a refresh has replaced this build
-	contentDir  = "content"
-	scratchDir  = "scratch"
+	lockFile   = "lock"
+	leaseFile  = "lease"
+	canaryFile = "canary"
+	markerFile = "build.json"
+	contentDir = "content"
+	scratchDir = "scratch"
 
 	keyLength = 32
 	idLength  = 16
@@ -66,76 +64,57 @@ type Recipe struct {
 	Refresh bool
 	// Make fills site.Dir, and watches each file before it reads it.
 	Make func(ctx context.Context, site *Site) error
+	// Update fills site.Dir with old, of which only the local packages in dirs are built again.
+	// Instead it may return ErrSame or ErrStartOver.
+	Update func(ctx context.Context, site *Site, old Build, dirs []string) error
 }
 
-// Site is a build in progress.
-type Site struct {
-	// Dir does not exist yet. Scratch does, and is removed afterwards.
-	Dir, Scratch string
-	*inputs.Watchlist
+// What Recipe.Update may find.
+var (
+	ErrSame      = errors.New("the packages come out as they were")
+	ErrStartOver = errors.New("the whole build must be made again")
+)
+
+// Record is what is kept about a build.
+type Record struct {
+	Source string
+	Inputs []inputs.Input
+	// Lineage is the same for a build and all its updates, which hold the same versions.
+	Lineage string
+	// Parts are paths in the content without which the build is damaged.
+	Parts []string
 }
 
 // Build is a finished build. It is leased until this process, and any program that replaces it, ends.
 type Build struct {
+	Record
 	Dir string
 	// Made is false for a build that was reused.
 	Made bool
 	// Unsettled names an input that changed during every attempt. Such a build serves only this once.
 	Unsettled string
-}
 
-type marker struct {
-	Source string
-	Inputs []inputs.Input
+	lease lock.Lock
 }
 
 // Ensure returns the newest build of the recipe whose inputs are unchanged, or makes one.
 func (c *Cache) Ensure(ctx context.Context, recipe Recipe) (Build, error) {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", recipe.Key))
-	keyDir := filepath.Join(c.root, hex.EncodeToString(sum[:])[:keyLength])
 	// A refresh is content with a build that began after it was asked for.
 	oldest := ""
 	if recipe.Refresh {
 		oldest = newID()
-	} else if dir, ok := c.reuse(ctx, keyDir, oldest); ok {
-		return Build{Dir: dir}, nil
+	} else if build, ok := c.find(ctx, recipe, oldest, false); ok {
+		return build, c.keep(build.lease)
 	}
-
-	builder, err := createLock(ctx, filepath.Join(keyDir, lockFile), lock.Exclusive)
+	build, err := c.makeIn(ctx, c.root, recipe, oldest)
+	if c.isTrouble(err) && disk.MakePrivate(spareParent(), os.Lstat) == nil {
+		c.host.Warning(fmt.Errorf("building `%s` in `%s`, since a cache is full or broken: %w", recipe.Source, c.spare(), err))
+		build, err = c.makeIn(ctx, c.spare(), recipe, oldest)
+	}
 	if err != nil {
-		return Build{}, fmt.Errorf("locking the build cache: %w", err)
+		return Build{}, err
 	}
-	defer builder.Release()
-	if dir, ok := c.reuse(ctx, keyDir, oldest); ok {
-		return Build{Dir: dir}, nil
-	}
-	prune(keyDir)
-
-	// The first attempt may itself generate a source file, such as a version module.
-	build, err := c.make(ctx, keyDir, recipe, false)
-	if err == nil && build.Unsettled != "" {
-		build, err = c.make(ctx, keyDir, recipe, true)
-	}
-	return build, err
-}
-
-// LockSource waits until no other build is working in the source directory dir.
-func (c *Cache) LockSource(ctx context.Context, dir string) (release func(), err error) {
-	sum := sha256.Sum256([]byte(dir))
-	held, err := createLock(ctx, filepath.Join(c.root, hex.EncodeToString(sum[:])[:keyLength], lockFile), lock.Exclusive)
-	return held.Release, err
-}
-
-// createLock waits for a lock whose directory may be missing, or be removed by Collect meanwhile.
-func createLock(ctx context.Context, path string, mode lock.Mode) (lock.Lock, error) {
-	for {
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			return lock.Lock{}, err
-		}
-		if held, err := lock.Wait(ctx, path, mode|lock.Create); !errors.Is(err, fs.ErrNotExist) {
-			return held, err
-		}
-	}
+	return build, c.keep(build.lease)
 }
 
 // keep records a use, and lets the lease pass to the program that replaces this one.
@@ -145,86 +124,60 @@ func (c *Cache) keep(lease lock.Lock) error {
 	return lease.KeepAcrossExec()
 }
 
-func (c *Cache) reuse(ctx context.Context, keyDir, oldest string) (string, bool) {
-	for _, dir := range buildsIn(keyDir) {
+// find leases the newest whole build whose inputs are unchanged. toUpdate passes over the inputs of single packages.
+func (c *Cache) find(ctx context.Context, recipe Recipe, oldest string, toUpdate bool) (Build, bool) {
+	for _, dir := range c.buildsOf(recipe) {
 		if filepath.Base(dir) < oldest {
 			break
 		}
-		lease, err := lock.Wait(ctx, filepath.Join(dir, leaseFile), lock.Shared)
+		lease, err := briefly(ctx, filepath.Join(dir, leaseFile), lock.Shared)
 		if err != nil {
 			continue
 		}
-		mark, err := readMarker(dir)
-		if err == nil && disk.Exists(filepath.Join(dir, canaryFile)) && disk.Exists(filepath.Join(dir, contentDir)) &&
-			!disk.Exists(filepath.Join(dir, retiredFile)) && c.Inputs.Changed(ctx, mark.Inputs) == "" && c.keep(lease) == nil {
-			return filepath.Join(dir, contentDir), true
+		build := Build{Dir: filepath.Join(dir, contentDir), lease: lease}
+		build.Record, err = readMarker(dir)
+		isMissing := func(part string) bool { return !disk.Exists(filepath.Join(build.Dir, part)) }
+		watched := build.Inputs
+		if toUpdate {
+			watched = inputs.OfWhole(watched)
+		}
+		if err == nil && !slices.ContainsFunc(append([]string{".", "../" + canaryFile}, build.Parts...), isMissing) &&
+			c.Inputs.Changed(ctx, watched) == "" {
+			return build, true
 		}
 		lease.Release()
 	}
-	return "", false
+	return Build{}, false
 }
 
-func (c *Cache) make(ctx context.Context, keyDir string, recipe Recipe, lastAttempt bool) (build Build, err error) {
-	older := buildsIn(keyDir)
-	dir := filepath.Join(keyDir, idAfter(older))
-	lease, err := createLock(ctx, filepath.Join(dir, leaseFile), lock.Shared)
-	if err != nil {
-		return Build{}, fmt.Errorf("starting a build: %w", err)
-	}
-	defer func() {
-		if err != nil || build.Dir == "" {
-			lease.Release()
-			_ = os.RemoveAll(dir) // what stays has no marker, and goes later
-		}
-	}()
-
-	site := &Site{Dir: filepath.Join(dir, contentDir), Scratch: filepath.Join(dir, scratchDir), Watchlist: c.Inputs.Watchlist()}
-	if err := errors.Join(os.WriteFile(filepath.Join(dir, canaryFile), nil, 0o600), os.Mkdir(site.Scratch, 0o700)); err != nil {
-		return Build{}, fmt.Errorf("starting a build: %w", err)
-	}
-	if err := recipe.Make(ctx, site); err != nil {
-		return Build{}, err
-	}
-	changed := c.Inputs.Changed(ctx, site.Inputs())
-	if err := errors.Join(ctx.Err(), os.RemoveAll(site.Scratch)); err != nil {
-		return Build{}, err
-	}
-	if changed != "" && !lastAttempt {
-		return Build{Unsettled: changed}, nil
-	}
-	if recipe.Refresh {
-		for _, old := range older {
-			if err := os.WriteFile(filepath.Join(old, retiredFile), nil, 0o600); err != nil && disk.Exists(old) {
-				return Build{}, fmt.Errorf("retiring an old build: %w", err)
-			}
-		}
-	}
-	if changed == "" {
-		if err := writeMarker(dir, marker{recipe.Source, site.Inputs()}); err != nil {
-			return Build{}, fmt.Errorf("finishing the build: %w", err)
-		}
-	}
-	return Build{Dir: site.Dir, Made: true, Unsettled: changed}, c.keep(lease)
-}
-
-func readMarker(dir string) (mark marker, err error) {
+func readMarker(dir string) (record Record, err error) {
 	data, err := os.ReadFile(filepath.Join(dir, markerFile))
 	if err != nil {
-		return mark, err
+		return record, err
 	}
-	return mark, json.Unmarshal(data, &mark)
+	return record, json.Unmarshal(data, &record)
 }
 
-// writeMarker needs no rename: half a marker is not JSON.
-func writeMarker(dir string, mark marker) error {
-	data, err := json.Marshal(mark)
+func writeMarker(dir string, record Record) error {
+	data, err := json.Marshal(record)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, markerFile), data, 0o600)
+	return statcache.WriteFile(filepath.Join(dir, markerFile), data)
 }
 
-// buildsIn lists the builds of one key, newest first.
+func nameOf(key ...string) string { return digest.Of(fmt.Appendf(nil, "%q", key)).String()[:keyLength] }
+
+// buildsOf lists a recipe's builds, newest first.
+func (c *Cache) buildsOf(recipe Recipe) (dirs []string) {
+	for _, root := range c.roots() {
+		dirs = append(dirs, buildsIn(filepath.Join(root, nameOf(recipe.Key...)))...)
+	}
+	slices.SortFunc(dirs, func(a, b string) int { return strings.Compare(filepath.Base(b), filepath.Base(a)) })
+	return dirs
+}
+
+// buildsIn lists the builds in a key's directory, newest first.
 func buildsIn(keyDir string) []string {
 	dirs := hexDirs(keyDir, idLength)
 	slices.Reverse(dirs)

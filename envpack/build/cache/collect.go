@@ -13,7 +13,7 @@ import (
 	"sparkship/internal/lock"
 )
 
-// Unfinished is the Source of a build that is in progress or was abandoned.
+// Unfinished is the Source of a build that is in progress, was abandoned, or has been refreshed.
 const Unfinished = "(unfinished build)"
 
 // Entry describes one build on disk.
@@ -78,7 +78,7 @@ func (c *Cache) Collect(cutoff time.Time, dryRun bool) ([]Entry, error) {
 func prune(keyDir string) {
 	for i, dir := range buildsIn(keyDir) {
 		_, _, _ = removeIf(dir, false, func(entry Entry) bool { // what stays is left to Collect
-			return entry.Source == Unfinished || i >= keptPerKey-1 || disk.Exists(filepath.Join(dir, retiredFile))
+			return entry.Source == Unfinished || i >= keptPerKey-1
 		})
 	}
 }
@@ -118,7 +118,11 @@ func (c *Cache) keyDirs() ([]string, error) {
 	if _, err := os.ReadDir(c.root); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading the build cache: %w", err)
 	}
-	return hexDirs(c.root, keyLength), nil
+	var dirs []string
+	for _, root := range c.roots() {
+		dirs = append(dirs, hexDirs(root, keyLength)...)
+	}
+	return dirs, nil
 }
 
 func describe(dir string) Entry {

@@ -17,7 +17,7 @@ import (
 )
 
 // In a tree, a larger file is data: it counts as changed when it is touched, and is never read.
-const largeFile = 32 << 20
+const largeFile = 4 << 20
 
 // content digests the files at or under root. It reads only those whose stat data has changed since last time.
 func content(ctx context.Context, hashes *statcache.Cache, root string, files []*statcache.File) (string, error) {

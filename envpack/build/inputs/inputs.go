@@ -6,16 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"slices"
 	"strings"
 	"syscall"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"sparkship/envpack/host"
+	"sparkship/envpack/internal/ignore"
 	"sparkship/internal/digest"
+	"sparkship/internal/disk"
+	"sparkship/internal/redact"
 	"sparkship/internal/statcache"
 )
 
@@ -25,10 +23,20 @@ type Kind string
 const (
 	// File is a file's content. That it is missing counts too, as for every kind.
 	File Kind = "file"
+	// Text is a text file's content, less the credentials in its URLs.
+	Text Kind = "text"
+	// Declaration is what a pyproject.toml says of dependencies.
+	Declaration Kind = "declaration"
+	// Place is where a path leads, through any links.
+	Place Kind = "place"
 	// Program is the size and time of an interpreter, which is too large to read on each submit.
 	Program Kind = "program"
-	// Source is a source tree, less what tools generate in it.
+	// Source is a source tree, less environments, caches and logs.
 	Source Kind = "source"
+	// Repository is Source, except that it does not enter links to directories, which often lead to data.
+	Repository Kind = "repository"
+	// Commit is what is checked out in the repository around a directory.
+	Commit Kind = "commit"
 	// Installed is a directory of installed packages, less bytecode.
 	Installed Kind = "installed"
 	// Entries is the names of what lies directly in a directory.
@@ -41,15 +49,21 @@ const (
 	native Kind = "native"
 )
 
-const absent = "absent"
+const (
+	absent = "absent"
+	// Unknown is the digest of an input that was read before it was watched. It equals no state.
+	Unknown = "unknown"
+)
 
 // Input is a path as a build found it.
 type Input struct {
 	Kind         Kind
 	Path, Digest string
+	// Package is the directory of the one local package that it bears on, or "" if it bears on the whole build.
+	Package string `json:",omitempty"`
 }
 
-// Digester digests inputs, and remembers the digests of large ones.
+// Digester digests inputs, and remembers the hashes of their files.
 type Digester struct{ Host host.Host }
 
 // Digest names the present state of path.
@@ -60,10 +74,20 @@ func (d *Digester) Digest(ctx context.Context, kind Kind, path string) (string, 
 		return absent, nil
 	case err != nil:
 		return "", statcache.Unreadable(path, err)
+	case kind == Place:
+		return disk.Resolved(path), nil
+	case kind == Commit:
+		return "commit " + ignore.Head(path), nil
 	case kind == Program:
 		return fmt.Sprint(stat.Size, stat.Mtime), nil
 	case !stat.IsDir() && !stat.IsRegular():
 		return "", fmt.Errorf("`%s` is not a regular file", path)
+	case kind == Text || kind == Declaration:
+		text, err := ReadText(path)
+		if kind == Declaration {
+			text = declaration(text)
+		}
+		return digest.Of([]byte(redact.Unsigned(text))).String(), err
 	case stat.IsDir() && (kind == Entries || kind == Packages || kind == Subpackages):
 		names, err := namesIn(kind, path)
 		return digest.Of([]byte(strings.Join(names, "/"))).String(), err
@@ -76,59 +100,4 @@ func (d *Digester) Digest(ctx context.Context, kind Kind, path string) (string, 
 		}
 	}
 	return content(ctx, hashes, path, files)
-}
-
-// Changed returns the path of an input that is no longer as it was, or "".
-func (d *Digester) Changed(ctx context.Context, recorded []Input) string {
-	for _, input := range recorded {
-		if now, err := d.Digest(ctx, input.Kind, input.Path); err != nil || now != input.Digest {
-			return input.Path
-		}
-	}
-	return ""
-}
-
-// Watchlist gathers the inputs of one build.
-type Watchlist struct {
-	digester *Digester
-	inputs   []Input
-}
-
-// Watchlist starts an empty list.
-func (d *Digester) Watchlist() *Watchlist { return &Watchlist{digester: d} }
-
-// Watch records the present state of paths that are not on the list yet.
-func (w *Watchlist) Watch(ctx context.Context, kind Kind, paths ...string) error {
-	for _, path := range paths {
-		if slices.ContainsFunc(w.inputs, func(in Input) bool { return in.Kind == kind && in.Path == path }) {
-			continue
-		}
-		state, err := w.digester.Digest(ctx, kind, path)
-		if err != nil {
-			return fmt.Errorf("reading an input of the build: %w", err)
-		}
-		w.inputs = append(w.inputs, Input{kind, path, state})
-	}
-	return nil
-}
-
-// Inputs returns what has been watched.
-func (w *Watchlist) Inputs() []Input { return w.inputs }
-
-// SyntaxHint is the hint for text that does not parse: usual, unless the text holds a likely cause that nobody can see.
-func SyntaxHint(text, usual string) string {
-	if before, _, found := strings.Cut(text, "\u00a0"); found {
-		return fmt.Sprintf("line %d has a no-break space, as text copied from a web page does: type a plain space", strings.Count(before, "\n")+1)
-	}
-	return usual
-}
-
-// ReadText reads a text file, with or without a byte-order mark, and ends its lines with "\n".
-func ReadText(path string) (string, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n"), err
 }

@@ -17,22 +17,18 @@ import (
 // BuildDirPrefix begins the name of the directory in which setuptools is told to work.
 const BuildDirPrefix = ".sparkship-build-"
 
-var (
-	// What builds and jobs leave at the top of a project.
-	topLevelOutput = []string{"build", "dist", "target", "htmlcov", "logs"}
-
-	nativeSuffixes = []string{".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90", ".f95", ".zig"}
-)
+var nativeSuffixes = []string{".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90", ".f95", ".zig"}
 
 // HasNativeCode reports whether a source tree holds code for a compiler.
-func (d *Digester) HasNativeCode(ctx context.Context, dir string) (bool, error) {
-	files, err := d.list(ctx, native, dir)
+func (w *Watchlist) HasNativeCode(ctx context.Context, dir string) (bool, error) {
+	files, err := w.digester.list(ctx, native, dir)
 	return len(files) > 0, err
 }
 
 // list finds the files under root that count for kind, in a fixed order. Like installers, it follows links.
 func (d *Digester) list(ctx context.Context, kind Kind, root string) ([]*statcache.File, error) {
 	var files []*statcache.File
+	cacheDir := disk.Resolved(d.Host.CacheDir)
 	var visit func(name string, parents []string) error
 	visit = func(dirName string, parents []string) error {
 		dir := filepath.Join(root, dirName)
@@ -43,11 +39,12 @@ func (d *Digester) list(ctx context.Context, kind Kind, root string) ([]*statcac
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
-		if dirName != "" && kind != Installed && (dir == d.Host.CacheDir || d.isForeign(dirName, entries)) {
+		if dirName != "" && kind != Installed && (dir == cacheDir || slices.ContainsFunc(entries, isForeign)) {
 			return nil
 		}
+		inPackage := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == "__init__.py" })
 		for _, entry := range entries {
-			if !counts(kind, dirName == "", entry) {
+			if !d.counts(kind, inPackage, entry) {
 				continue
 			}
 			name := filepath.Join(dirName, entry.Name())
@@ -59,6 +56,8 @@ func (d *Digester) list(ctx context.Context, kind Kind, root string) ([]*statcac
 				if kind != native || hasSuffix(name, nativeSuffixes) {
 					files = append(files, &statcache.File{Path: path, Stat: stat})
 				}
+			case kind == Repository && !entry.IsDir():
+				files = append(files, &statcache.File{Path: path + " -> " + disk.Resolved(path)})
 			case stat.IsDir() && (entry.IsDir() || !slices.ContainsFunc(parents, func(parent string) bool { return disk.SameFile(parent, path) })):
 				if err := visit(name, append(parents, path)); err != nil {
 					return err
@@ -71,7 +70,8 @@ func (d *Digester) list(ctx context.Context, kind Kind, root string) ([]*statcac
 	return files, err
 }
 
-func counts(kind Kind, atTop bool, entry fs.DirEntry) bool {
+// counts leaves out of a source only what tools and running jobs write.
+func (d *Digester) counts(kind Kind, inPackage bool, entry fs.DirEntry) bool {
 	name := entry.Name()
 	switch {
 	case name == "__pycache__":
@@ -80,22 +80,15 @@ func counts(kind Kind, atTop bool, entry fs.DirEntry) bool {
 		return true
 	case kind == native && entry.Type().IsRegular():
 		return hasSuffix(name, nativeSuffixes)
+	case marks.IsVersionControl(name) || marks.IsLitter(name) || strings.HasPrefix(name, BuildDirPrefix) || hasSuffix(name, []string{".egg-info", ".eggs"}):
+		return false
 	}
-	return !marks.IsVersionControl(name) && !marks.IsLitter(name) && !slices.Contains([]string{".eggs", "node_modules", "nohup.out"}, name) &&
-		!strings.HasPrefix(name, BuildDirPrefix) &&
-		!hasSuffix(name, []string{".egg-info"}) && (!atTop || !hasSuffix(name, []string{".log"}))
+	return inPackage || name != "node_modules" && name != "nohup.out" && !hasSuffix(name, []string{".log"}) && !slices.Contains(d.Host.Framework.Droppings, name)
 }
 
-// isForeign knows an environment, a cache, and a directory of output.
-func (d *Digester) isForeign(name string, entries []fs.DirEntry) bool {
-	isOutput := slices.Contains(topLevelOutput, name) || slices.Contains(d.Host.Framework.Droppings, name)
-	for _, entry := range entries {
-		if marks.IsEnvironmentMark(entry.Name()) || entry.Name() == "CACHEDIR.TAG" {
-			return true
-		}
-		isOutput = isOutput && entry.Name() != "__init__.py"
-	}
-	return isOutput
+// isForeign knows an environment and a cache by what they hold.
+func isForeign(entry fs.DirEntry) bool {
+	return marks.IsEnvironmentMark(entry.Name()) || entry.Name() == "CACHEDIR.TAG"
 }
 
 // namesIn lists what counts in dir for the kinds Entries, Packages and Subpackages.
@@ -112,7 +105,7 @@ func namesIn(kind Kind, dir string) ([]string, error) {
 				names = append(names, name)
 			}
 		default:
-			if disk.Exists(filepath.Join(dir, name, "__init__.py")) {
+			if len(disk.Glob(filepath.Join(dir, name), "*.py")) > 0 {
 				names = append(names, name)
 			}
 		}

@@ -1,41 +1,51 @@
 package install
 
 import (
+	"bytes"
+	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/pyproject"
 	"sparkship/internal/disk"
+	"sparkship/internal/redact"
 )
 
 // ourName is the installer of the distributions that this package writes itself.
 const ourName = "sparkship"
 
 // distribution is an installed package. URL is set if it did not come from an index, and Path if it came from this host.
+// Given is Path with its links, as the installer had it.
 type distribution struct {
-	Dir, Name, Version, Installer, URL, Path string
-	Editable                                 bool
+	Dir, Name, Version, Installer, URL, Path, Given string
+	Editable                                        bool
 	// Written tells two installs of one version apart.
 	Written int64
 }
 
 type directURL struct {
-	URL       string `json:"url"`
-	VCS       any    `json:"vcs_info,omitempty"`
-	Directory struct {
+	URL          string `json:"url"`
+	Subdirectory string `json:"subdirectory,omitempty"`
+	VCS          any    `json:"vcs_info,omitempty"`
+	Directory    struct {
 		Editable bool `json:"editable"`
 	} `json:"dir_info"`
 }
 
-func (j *Job) distributions() []distribution {
+func (j *Job) distributions() []distribution { return distributionsIn(j.Interpreter.SitePackages) }
+
+func distributionsIn(sitePackages string) []distribution {
 	var found []distribution
-	for _, dir := range disk.Glob(j.Interpreter.SitePackages, "*.dist-info") {
+	for _, dir := range disk.Glob(sitePackages, "*.dist-info") {
 		name, version, _ := strings.Cut(strings.TrimSuffix(filepath.Base(dir), ".dist-info"), "-")
 		installer, _ := os.ReadFile(filepath.Join(dir, "INSTALLER"))
 		installed := distribution{Dir: dir, Name: pipspec.Normalize(name), Version: version, Installer: strings.TrimSpace(string(installer))}
@@ -46,12 +56,61 @@ func (j *Job) distributions() []distribution {
 		if data, err := os.ReadFile(filepath.Join(dir, "direct_url.json")); err == nil && json.Unmarshal(data, &origin) == nil {
 			installed.URL, installed.Editable = origin.URL, origin.Directory.Editable
 			if path, local := pipspec.LocalPath(origin.URL); local && origin.VCS == nil {
-				installed.Path = filepath.Clean(path)
+				installed.Given = filepath.Clean(path)
+				if !pipspec.IsArchive(path) {
+					installed.Given = filepath.Join(path, origin.Subdirectory)
+				}
+				installed.Path = pipspec.Settled(installed.Given)
 			}
 		}
 		found = append(found, installed)
 	}
 	return found
+}
+
+// files lists the paths that the installer recorded.
+func (d distribution) files() (paths []string) {
+	record, _ := os.ReadFile(filepath.Join(d.Dir, "RECORD"))
+	reader := csv.NewReader(bytes.NewReader(record))
+	reader.FieldsPerRecord, reader.LazyQuotes = -1, true
+	rows, _ := reader.ReadAll()
+	for _, row := range rows {
+		paths = append(paths, disk.Absolute(filepath.Dir(d.Dir), row[0]))
+	}
+	return paths
+}
+
+// holdsCopies is false for an editable install that has written only metadata, a pointer to its source, and entry points.
+func (d distribution) holdsCopies() bool {
+	entryPoints, _ := os.ReadFile(filepath.Join(d.Dir, "entry_points.txt"))
+	return !d.Editable || slices.ContainsFunc(d.files(), func(path string) bool {
+		name := filepath.Base(sourceOf(path))
+		isPointer := filepath.Dir(sourceOf(path)) == filepath.Dir(d.Dir) && (strings.HasSuffix(name, ".pth") || strings.Contains(name, "editable"))
+		isEntryPoint := filepath.Base(filepath.Dir(path)) == "bin" && strings.Contains(strings.ReplaceAll(string(entryPoints), " ", ""), "\n"+name+"=")
+		return !disk.Within(d.Dir, path) && !isPointer && !isEntryPoint
+	})
+}
+
+// requires lists what it needs of other packages and of Python.
+func (d distribution) requires() (needs []string) {
+	metadata, _ := inputs.ReadText(filepath.Join(d.Dir, "METADATA"))
+	headers, _, _ := strings.Cut(metadata, "\n\n")
+	for line := range strings.Lines(headers) {
+		if name, value, _ := strings.Cut(line, ":"); name == "Requires-Dist" || name == "Requires-Python" {
+			needs = append(needs, strings.TrimSpace(value))
+		}
+	}
+	slices.Sort(needs)
+	return needs
+}
+
+// forgetSignature takes the credentials out of the installer's note of where the package came from.
+func (d distribution) forgetSignature() error {
+	path := filepath.Join(d.Dir, "direct_url.json")
+	if note, _ := os.ReadFile(path); d.Path == "" && redact.Unsigned(string(note)) != string(note) {
+		return os.WriteFile(path, []byte(redact.Unsigned(string(note))), 0o644)
+	}
+	return nil
 }
 
 // installedFrom reports whether this build has itself installed a requirement's file or URL.
@@ -67,17 +126,22 @@ func (j *Job) HasInstalled(dir string) bool {
 }
 
 // writeDistribution records a package as installers do. files are relative to site-packages; "@" stands for the metadata's directory.
-func (j *Job) writeDistribution(name, version string, files map[string]string) error {
+// present names more of its files, which are there already.
+func (j *Job) writeDistribution(name, version string, files map[string]string, present ...string) error {
 	info := strings.ReplaceAll(pipspec.Normalize(name), "-", "_") + "-" + version + ".dist-info"
 	files["@/METADATA"] = fmt.Sprintf("Metadata-Version: 2.1\nName: %s\nVersion: %s\n", name, version)
 	files["@/INSTALLER"] = ourName + "\n"
-	record := []string{"@/RECORD,,"}
-	for file := range files {
-		record = append(record, file+",,")
+	files["@/RECORD"] = ""
+	var rows [][]string
+	for _, file := range slices.Sorted(maps.Keys(files)) {
+		rows = append(rows, []string{strings.Replace(file, "@", info, 1), "", ""})
 	}
-	slices.Sort(record)
-	files["@/RECORD"] = strings.ReplaceAll(strings.Join(record, "\n")+"\n", "@", info)
-	err := os.MkdirAll(filepath.Join(j.Interpreter.SitePackages, info), 0o755)
+	for _, file := range present {
+		rows = append(rows, []string{file, "", ""})
+	}
+	var record strings.Builder
+	err := errors.Join(csv.NewWriter(&record).WriteAll(rows), os.MkdirAll(filepath.Join(j.Interpreter.SitePackages, info), 0o755))
+	files["@/RECORD"] = record.String()
 	for file, content := range files {
 		path := filepath.Join(j.Interpreter.SitePackages, strings.Replace(file, "@", info, 1))
 		err = errors.Join(err, os.WriteFile(path, []byte(content), 0o644))
@@ -100,4 +164,20 @@ func (j *Job) LinkApplication(project pyproject.Project) error {
 	return j.writeDistribution("sparkship-application", "0", map[string]string{
 		"sparkship_application.pth": code + "\n", "@/direct_url.json": string(data),
 	})
+}
+
+// ClaimLooseCode records the files that belong to no package as a local one, so that they are not shared unasked.
+func (j *Job) ClaimLooseCode() error {
+	site, claimed := j.Interpreter.SitePackages, filesOf(j.distributions(), j.Interpreter.SitePackages)
+	var loose []string
+	err := fs.WalkDir(os.DirFS(site), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && !claimed[name] && !strings.Contains(name, "__pycache__/") && !strings.Contains(name, ".dist-info/") {
+			loose = append(loose, name)
+		}
+		return err
+	})
+	if err != nil || len(loose) == 0 {
+		return err
+	}
+	return j.writeDistribution("sparkship-application", "0", map[string]string{"@/direct_url.json": `{"url": "file:///", "archive_info": {}}`}, loose...)
 }

@@ -41,7 +41,7 @@ func copyTree(ctx context.Context, from, to string, skip func(string) bool, pare
 	case err != nil:
 		return err
 	case info.Mode().IsRegular():
-		return copyFile(from, to, info)
+		return copyFile(from, to, info, nil, nil)
 	case !info.IsDir() || slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):
 		return nil
 	}
@@ -59,21 +59,39 @@ func copyTree(ctx context.Context, from, to string, skip func(string) bool, pare
 	return nil
 }
 
-func copyFile(from, to string, info fs.FileInfo) error {
+// copyFile writes next, which is as long, in place of each old. Both may be nil.
+func copyFile(from, to string, info fs.FileInfo, old, next []byte) error {
 	source, err := os.Open(from)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = source.Close() }()
-	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()|0o600)
+	target, err := os.OpenFile(to, os.O_RDWR|os.O_CREATE|os.O_EXCL, info.Mode().Perm()|0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(target, source)
+	if _, err = io.Copy(target, source); err == nil && old != nil {
+		err = overwrite(target, info.Size(), old, next)
+	}
 	return errors.Join(err, target.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
+}
+
+func overwrite(file *os.File, size int64, old, next []byte) error {
+	const step = 1 << 20
+	buffer := make([]byte, min(size, step)+int64(len(old)))
+	for offset := int64(0); offset < size; offset += step {
+		n, err := file.ReadAt(buffer, offset)
+		if bytes.Contains(buffer[:n], old) {
+			_, err = file.WriteAt(bytes.ReplaceAll(buffer[:n], old, next), offset)
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+	}
+	return nil
 }
 
 // A Python script begins with its interpreter, or with the lines that installers or pex write for an awkward path.

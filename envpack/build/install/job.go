@@ -2,49 +2,43 @@
 package install
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"sparkship/envpack/build/cache"
 	"sparkship/envpack/build/inputs"
-	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/python"
+	"sparkship/envpack/build/steering"
 	"sparkship/envpack/build/tool"
 	"sparkship/envpack/fault"
+	"sparkship/envpack/find"
 	"sparkship/envpack/host"
+	"sparkship/internal/disk"
 	"sparkship/internal/environ"
 )
-
-// Variables that would turn an installer to another environment, or change what it takes to be installed.
-var misleading = []string{
-	"VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "PYTHONPATH", "PYTHONHOME", "PYTHONOPTIMIZE", "PYTHONPYCACHEPREFIX",
-	"PYTHONSTARTUP", "PYTHONINSPECT", "PEX_*", "UV_PYTHON", "UV_SYSTEM_PYTHON", "UV_PROJECT", "UV_PROJECT_ENVIRONMENT",
-	"UV_WORKING_DIR*", "UV_FROZEN", "UV_LOCKED", "UV_DEV", "UV_NO_EDITABLE", "UV_NO_INSTALL_*", "UV_COMPILE_BYTECODE",
-	"UV_MANAGED_PYTHON", "UV_NO_MANAGED_PYTHON", "FORCE_COLOR", "CLICOLOR_FORCE",
-}
 
 // Job is one build in progress.
 type Job struct {
 	*cache.Site
-	Host   host.Host
-	Runner *tool.Runner
+	// Settings are the user's, for pip and uv.
+	Settings steering.Settings
+	Host     host.Host
+	Runner   *tool.Runner
 	// Environ is what installers start with.
 	Environ environ.Vars
-	// Config holds the user's settings for pip.
-	Config pipspec.Config
 	// Interpreter describes the new environment, once there is one.
 	Interpreter python.Interpreter
 
-	cache *cache.Cache
-	uv    string
+	uv string
 	// onTop: the environment began with another's packages. shared: it sees some that lie outside it.
 	onTop, shared bool
 	// inherited holds the distributions that were there before any installer ran.
@@ -56,20 +50,26 @@ type Job struct {
 }
 
 // NewJob starts a build at site. uv names that program; "" means the one on PATH, if any.
-func NewJob(builds *cache.Cache, site *cache.Site, uv string, output io.Writer, h host.Host) (*Job, error) {
-	environ := h.Environ.Without(misleading...).
+func NewJob(site *cache.Site, settings steering.Settings, uv string, runner *tool.Runner, h host.Host) (*Job, error) {
+	environ := h.Environ.Without(steering.Misleading...).
 		With("PYTHONDONTWRITEBYTECODE", "1").With("GIT_TERMINAL_PROMPT", "0").With("NO_COLOR", "1").
 		With("CARGO_TARGET_DIR", filepath.Join(site.Scratch, "cargo"))
-	if unix.Access(environ.Get("HOME"), unix.W_OK) != nil {
+	if site.IsSpare {
+		environ = environ.Without("XDG_CACHE_HOME", "UV_CACHE_DIR", "POETRY_CACHE_DIR", "CONDA_PKGS_DIRS")
+		settings.Pip = maps.Clone(settings.Pip)
+		delete(settings.Pip, "cache-dir")
+	}
+	if site.IsSpare || unix.Access(environ.Get("HOME"), unix.W_OK) != nil {
 		environ = environ.WithDefault("XDG_CACHE_HOME", filepath.Join(site.Scratch, "cache")).
 			WithDefault("MAMBA_ROOT_PREFIX", filepath.Join(site.Scratch, "mamba")).
 			WithDefault("CONDA_PKGS_DIRS", filepath.Join(site.Scratch, "pkgs"))
 	}
-	// The user's pip would also read the settings of the environment that it lies in.
-	active := cmp.Or(h.Environ.Get("VIRTUAL_ENV"), h.Environ.Get("CONDA_PREFIX"))
+	if disk.IsExposed(settings.Dir) || disk.IsExposed(site.Scratch) { // an installer too may be one of pyenv's shims
+		environ = python.WithoutPyenvSearch(environ)
+	}
+	runner.Learn(slices.Concat(slices.Collect(maps.Values(settings.Pip)), settings.UV.Places())...)
 	j := &Job{
-		Site: site, Runner: &tool.Runner{Output: output, Log: h.Log}, Environ: environ,
-		Config: pipspec.LoadConfig(environ, h.Dir, active), cache: builds, Host: h,
+		Site: site, Settings: settings, Host: h, Runner: runner, Environ: environ,
 		sources: map[string]source{}, offered: map[string]os.FileInfo{},
 	}
 	var err error
@@ -94,11 +94,21 @@ func (j *Job) Python() string { return filepath.Join(j.Dir, "bin", "python") }
 
 // Finder looks for interpreters as a user in dir would.
 func (j *Job) Finder(dir string) python.Finder {
+	if dir == "" || disk.IsExposed(dir) {
+		dir = "/" // a shim takes its version from any file above
+	}
 	return python.Finder{Runner: j.Runner, Environ: j.Environ, Dir: dir}
 }
 
 // CreateVenv makes an empty venv on base.
 func (j *Job) CreateVenv(ctx context.Context, base python.Interpreter) error {
+	if err := j.makeVenv(ctx, base); err != nil {
+		return err
+	}
+	return j.Watch(ctx, inputs.Program, j.Interpreter.Base)
+}
+
+func (j *Job) makeVenv(ctx context.Context, base python.Interpreter) (err error) {
 	args := []string{base.Base, "-I", "-B", "-m", "venv", "--without-pip", j.Dir}
 	if j.shared {
 		args = append(args, "--system-site-packages")
@@ -106,7 +116,8 @@ func (j *Job) CreateVenv(ctx context.Context, base python.Interpreter) error {
 	if err := j.Runner.Run(ctx, tool.Command{Name: "python -m venv", Args: args, Environ: j.Environ}); err != nil {
 		return err
 	}
-	return j.Adopt(ctx)
+	j.Interpreter, err = j.Finder(j.Scratch).Probe(ctx, j.Python())
+	return err
 }
 
 // Adopt takes the environment that is now in Dir, with whatever it holds.
@@ -118,6 +129,9 @@ func (j *Job) Adopt(ctx context.Context) (err error) {
 	for _, installed := range j.distributions() {
 		j.inherited[installed] = true
 	}
+	if disk.Within(disk.Resolved(j.Dir), j.Interpreter.Base) {
+		return nil
+	}
 	return j.Watch(ctx, inputs.Program, j.Interpreter.Base)
 }
 
@@ -127,11 +141,25 @@ func (j *Job) WriteScratch(name, content string) (string, error) {
 	return path, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
 }
 
-// Finish accounts for local sources that only the installer found, and compiles the environment's
-// bytecode, which a read-only copy could never do for itself.
+// Finish accounts for local sources that only the installer found, and seals the build.
 func (j *Job) Finish(ctx context.Context) error {
 	if err := errors.Join(j.reviewLocalInstalls(ctx), j.watchWhatWasTaken(ctx)); err != nil {
 		return err
+	}
+	return j.seal(ctx)
+}
+
+// seal records what the environment holds, and compiles its bytecode, which a read-only copy could never do for itself.
+func (j *Job) seal(ctx context.Context) error {
+	env, _ := find.Open(j.Dir) // Ensure reports an environment that is broken
+	j.Parts = []string{strings.TrimPrefix(env.Python, j.Dir)}
+	for _, installed := range j.distributions() {
+		if part, ok := disk.Below(j.Dir, installed.Dir); ok {
+			j.Parts = append(j.Parts, part)
+		}
+		if err := installed.forgetSignature(); err != nil {
+			return err
+		}
 	}
 	err := j.Runner.Run(ctx, tool.Command{Quiet: true, Environ: j.Environ.Without("SOURCE_DATE_EPOCH"), Dir: j.Scratch, Args: []string{
 		j.Python(), "-I", "-B", "-W", "ignore", "-m", "compileall", "-qq", "-j", strconv.Itoa(j.Host.Threads()),

@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"sparkship/envpack/build/inputs"
-	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/find"
 	"sparkship/envpack/internal/marks"
 	"sparkship/internal/disk"
@@ -37,14 +36,12 @@ func (j *Job) CreateOnTop(ctx context.Context, base find.Env, fixed bool) error 
 	settings, _ := inputs.ReadText(venvConfig)
 	j.onTop, j.shared = true, base.Kind != find.Venv || seesSystemSite().MatchString(settings)
 	if !fixed {
-		j.Config = pipspec.LoadConfig(j.Environ, j.Host.Dir, base.Prefix)
+		err = errors.Join(j.Watch(ctx, inputs.File, venvConfig), j.Watch(ctx, inputs.Program, base.Python), j.Watch(ctx, inputs.Packages, interpreter.Sites...))
+		if base.Kind == find.Venv {
+			err = errors.Join(err, j.Watch(ctx, inputs.Entries, base.Prefix))
+		}
 	}
-	if err := errors.Join(j.Watch(ctx, inputs.File, venvConfig), j.Watch(ctx, inputs.Program, base.Python),
-		j.Watch(ctx, inputs.Packages, interpreter.Sites...), j.CreateVenv(ctx, interpreter)); err != nil || base.Kind != find.Venv {
-		return err
-	}
-
-	if err := j.Watch(ctx, inputs.Entries, base.Prefix); err != nil {
+	if err := errors.Join(err, j.CreateVenv(ctx, interpreter)); err != nil || base.Kind != find.Venv {
 		return err
 	}
 	for _, from := range j.partsOfVenv(base.Prefix) {

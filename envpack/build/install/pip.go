@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/tool"
@@ -15,8 +17,8 @@ import (
 	"sparkship/internal/disk"
 )
 
-// Pip installs spec as `pip install` would. uv looks for its own settings in dir.
-func (j *Job) Pip(ctx context.Context, spec pipspec.Spec, dir string) error {
+// Pip installs spec as `pip install` would.
+func (j *Job) Pip(ctx context.Context, spec pipspec.Spec) error {
 	for _, value := range spec.Expanded {
 		j.Runner.Hide(value)
 	}
@@ -28,20 +30,20 @@ func (j *Job) Pip(ctx context.Context, spec pipspec.Spec, dir string) error {
 		return err
 	}
 	if slices.ContainsFunc(spec.Requirements, pipspec.Requirement.Hashed) {
-		return j.installHashed(ctx, spec, dir)
+		return j.installHashed(ctx, spec)
 	}
-	if err := j.install(ctx, spec, dir); err != nil {
+	if err := j.install(ctx, spec); err != nil {
 		return err
 	}
 	if pin, needed := j.needsRealPackage(spec); needed {
 		spec.Constraints = append(slices.Clone(spec.Constraints), pin)
-		return errors.Join(j.RemoveStandIn(), j.install(ctx, spec, dir))
+		return errors.Join(j.RemoveStandIn(), j.install(ctx, spec))
 	}
 	return nil
 }
 
 // installHashed checks every hash, and then installs what cannot have one: exported locks hold both.
-func (j *Job) installHashed(ctx context.Context, spec pipspec.Spec, dir string) error {
+func (j *Job) installHashed(ctx context.Context, spec pipspec.Spec) error {
 	hashed, rest := spec, spec
 	hashed.Requirements, rest.Requirements, rest.Constraints = nil, nil, nil
 	for _, requirement := range spec.Requirements {
@@ -53,17 +55,17 @@ func (j *Job) installHashed(ctx context.Context, spec pipspec.Spec, dir string) 
 	}
 	hashed.Options = append(slices.Clone(spec.Options), pipspec.Option{Name: "require-hashes"})
 	rest.Options = append(slices.Clone(spec.Options), pipspec.Option{Name: "no-deps"})
-	if err := j.install(ctx, hashed, dir); err != nil || len(rest.Requirements) == 0 {
+	if err := j.install(ctx, hashed); err != nil || len(rest.Requirements) == 0 {
 		return err
 	}
-	return j.install(ctx, rest, dir)
+	return j.install(ctx, rest)
 }
 
 // PipAlone installs a local directory or archive without its dependencies.
 func (j *Job) PipAlone(ctx context.Context, path string, editable bool) error {
 	return j.Pip(ctx, pipspec.Spec{
 		Requirements: []pipspec.Requirement{{Path: path, Editable: editable}}, Options: []pipspec.Option{{Name: "no-deps"}},
-	}, j.Scratch)
+	})
 }
 
 // watchSpec also turns the editable installs that cannot stay so into regular ones.
@@ -84,29 +86,31 @@ func (j *Job) watchSpec(ctx context.Context, spec *pipspec.Spec) (err error) {
 			files = append(files, option.Value[:strings.LastIndex(option.Value, ":")])
 		}
 	}
-	j.NoteWheelhouses(strings.Fields(j.Config.With(spec.Options)["find-links"])...)
-	return j.watchRequirementFiles(ctx, append(j.Config.Files(), files...))
+	config := j.Settings.Pip.With(spec.Options)
+	j.NoteWheelhouses(strings.Fields(config["find-links"] + " " + config["index-url"] + " " + config["extra-index-url"])...)
+	return j.watchRequirementFiles(ctx, append(j.Settings.Pip.Files(), files...))
 }
 
 // watchRequirementFiles watches files that the installer reads for itself, and those that they include.
 func (j *Job) watchRequirementFiles(ctx context.Context, files []string) (err error) {
 	for _, file := range files {
-		if path, local := pipspec.LocalPath(file); local && filepath.IsAbs(path) {
+		if path, local := pipspec.LocalPath(file); local {
+			path = disk.Absolute(j.workDir(), path)
 			reader := pipspec.Reader{Environ: j.Environ, Dirs: []string{filepath.Dir(path)}}
 			_ = reader.File(path) // the installer says what is wrong with it
-			err = errors.Join(err, j.Watch(ctx, inputs.File, append(reader.Files, path)...))
+			err = errors.Join(err, j.Watch(ctx, inputs.Text, append(reader.Files, path)...))
 		}
 	}
 	return err
 }
 
-func (j *Job) install(ctx context.Context, spec pipspec.Spec, dir string) error {
+func (j *Job) install(ctx context.Context, spec pipspec.Spec) error {
 	if args, ok := j.uvArguments(spec); ok {
-		files, err := j.writeSpec(spec, pipspec.FileURL) // uv splits a path at its spaces
+		files, err := j.writeSpec(spec, "", pipspec.FileURL) // uv splits a path at its spaces
 		if err != nil {
 			return err
 		}
-		err = j.uvPip(ctx, spec.Options, dir, append(files, args...))
+		err = j.uvPip(ctx, spec.Options, append(files, args...))
 		if !tool.Said(err, "unexpected argument", "invalid value", "Couldn't parse requirement", "Unsupported") {
 			return err
 		}
@@ -126,7 +130,7 @@ func (j *Job) install(ctx context.Context, spec pipspec.Spec, dir string) error 
 }
 
 // writeSpec returns the arguments that name the spec's requirements and constraints, with each path as spell gives it.
-func (j *Job) writeSpec(spec pipspec.Spec, spell func(path string) string) (args []string, err error) {
+func (j *Job) writeSpec(spec pipspec.Spec, preamble string, spell func(path string) string) (args []string, err error) {
 	for flag, name := range map[string]string{"-r": "requirements.txt", "-c": "constraints.txt"} {
 		requirements := spec.Requirements
 		if flag == "-c" {
@@ -135,6 +139,9 @@ func (j *Job) writeSpec(spec pipspec.Spec, spell func(path string) string) (args
 			}
 		}
 		var text strings.Builder
+		if flag == "-r" {
+			text.WriteString(preamble)
+		}
 		for _, requirement := range requirements {
 			text.WriteString(requirement.String() + "\n")
 		}
@@ -148,8 +155,20 @@ func (j *Job) writeSpec(spec pipspec.Spec, spell func(path string) string) (args
 	return args, nil
 }
 
+// staysInFile picks the options that pip must meet in a file: their order among those of files that it reads for itself
+// matters, and the address of such a file may hold a password, which other users could see in an argument.
+func staysInFile(option pipspec.Option) bool {
+	return option.Name == "requirement" || option.Name == "constraint" || option.Role() == pipspec.Index && option.From != pipspec.Argument
+}
+
 func (j *Job) runPip(ctx context.Context, spec pipspec.Spec, args ...string) error {
-	files, err := j.writeSpec(spec, filepath.Clean) // behind a URL, pip takes the byte-order mark for text
+	var lines strings.Builder
+	for _, option := range pipspec.InOrder(spec.Options) {
+		if staysInFile(option) {
+			lines.WriteString("--" + option.Name + strings.TrimSuffix(" "+shellquote.Join(option.Value), " ''") + "\n")
+		}
+	}
+	files, err := j.writeSpec(spec, lines.String(), filepath.Clean) // behind a URL, pip takes the byte-order mark for text
 	if err != nil {
 		return err
 	}
@@ -157,17 +176,19 @@ func (j *Job) runPip(ctx context.Context, spec pipspec.Spec, args ...string) err
 	if err != nil {
 		return err
 	}
-	config := j.Config
+	config := j.Settings.Pip
 	if spec.Has("isolated") {
-		config = pipspec.LoadConfig(j.Environ.Without("PIP_*", "HOME", "XDG_CONFIG_HOME"), j.Host.Dir, "")
+		if config, err = pipspec.LoadConfig(j.Environ.Without("PIP_*", "HOME", "XDG_CONFIG_HOME"), j.Host.Dir, ""); err != nil {
+			return err
+		}
 	}
-	config = config.With(spec.Options)
+	config = config.With(slices.DeleteFunc(slices.Clone(spec.Options), staysInFile))
 	for _, option := range spec.Options {
-		if role := option.Role(); role != pipspec.Index && role != pipspec.Transport && option.Name != "isolated" {
+		if role := option.Role(); role != pipspec.Index && role != pipspec.Transport && option.Name != "isolated" && !staysInFile(option) {
 			args = append(args, option.String())
 		}
 	}
-	if hasLocalSourceArchive(spec, config) {
+	if hasLocalSourceArchive(spec, j.Settings.Pip.With(spec.Options)) {
 		args = append(args, "--no-cache-dir") // pip would find the wheel that it once built from the same path
 	}
 	environ := config.ForPip(j.Environ).Without("PIP_REQUIRE_V*").With("PYTHONNOUSERSITE", "1").

@@ -3,6 +3,7 @@ package install
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"sparkship/envpack/build/tool"
 	"sparkship/envpack/fault"
 	"sparkship/internal/environ"
+	"sparkship/internal/hint"
 )
 
 // How uv spells the options of pip's that mean the same to it.
@@ -37,7 +39,7 @@ func (j *Job) NeedUV(file string) error {
 // uvArguments translates a spec's options, or reports that only pip can install it.
 func (j *Job) uvArguments(spec pipspec.Spec) (args []string, ok bool) {
 	// uv does not see the packages of a venv's base, and would install them all again.
-	if !j.HasUV() || j.shared || len(j.Config.Resolving()) > 0 || j.onTop && j.uvOffline() {
+	if !j.HasUV() || j.shared || len(j.Settings.Pip.Resolving()) > 0 || j.onTop && j.uvOffline() {
 		return nil, false
 	}
 	for _, requirement := range spec.Requirements {
@@ -67,26 +69,26 @@ func (j *Job) uvArguments(spec pipspec.Spec) (args []string, ok bool) {
 }
 
 // UVPip runs `uv pip install` on a file that only uv reads.
-func (j *Job) UVPip(ctx context.Context, dir, file string) error {
+func (j *Job) UVPip(ctx context.Context, file string) error {
 	return j.keepingCompiledRegular(func(args []string) error {
-		return j.uvPip(ctx, nil, dir, append(args, "-r", pipspec.FileURL(file)))
+		return j.uvPip(ctx, nil, append(args, "-r", pipspec.FileURL(file)))
 	})
 }
 
-func (j *Job) uvPip(ctx context.Context, options []pipspec.Option, dir string, args []string) error {
+func (j *Job) uvPip(ctx context.Context, options []pipspec.Option, args []string) error {
 	// uv takes an installed local package for current until its pyproject.toml changes.
 	for installed := range j.inherited {
 		if source, known := j.sources[installed.Path]; known && !source.editable {
 			args = append(args, "--reinstall-package", installed.Name)
 		}
 	}
-	return j.runUV(ctx, options, dir, slices.Concat([]string{"pip", "install", j.uvFreshness()}, args))
+	return j.runUV(ctx, options, slices.Concat([]string{"pip", "install", j.uvFreshness()}, args))
 }
 
 // UVSync runs `uv sync`.
-func (j *Job) UVSync(ctx context.Context, dir string, args ...string) error {
+func (j *Job) UVSync(ctx context.Context, args ...string) error {
 	return j.keepingCompiledRegular(func(more []string) error {
-		return j.runUV(ctx, nil, dir, slices.Concat([]string{"sync", "--active", j.uvFreshness()}, args, more))
+		return j.runUV(ctx, nil, slices.Concat([]string{"sync", "--active", j.uvFreshness()}, args, more))
 	})
 }
 
@@ -94,14 +96,16 @@ func (j *Job) UVSync(ctx context.Context, dir string, args ...string) error {
 //
 // A lock names its index, and to uv another index means another lock. So it is checked first without
 // pip's settings, which uv knew nothing of when the user locked, and then with them and with the lock's own.
-func (j *Job) UVCheckLock(ctx context.Context, dir string, lockedWith []pipspec.Option, args ...string) error {
+func (j *Job) UVCheckLock(ctx context.Context, lockedWith []pipspec.Option, args ...string) error {
 	args = append([]string{"lock", "--locked"}, args...)
-	offline := j.uvCommand(j.Environ.With("UV_OFFLINE", "1"), dir, args)
-	offline.Quiet = true
-	if j.Run(ctx, offline) == nil {
+	offline, err := j.uvCommand(j.Environ.With("UV_OFFLINE", "1"), args)
+	if err != nil {
+		return err
+	}
+	if offline.Quiet = true; j.Run(ctx, offline) == nil {
 		return nil
 	}
-	return j.runUV(ctx, lockedWith, dir, args)
+	return j.runUV(ctx, lockedWith, args)
 }
 
 // keepingCompiledRegular asks uv not to make compiled projects editable. An older uv cannot be asked, and Finish mends that.
@@ -119,7 +123,9 @@ func (j *Job) keepingCompiledRegular(run func(args []string) error) error {
 	return err
 }
 
-func (j *Job) uvOffline() bool { return pipspec.Config{"": j.Environ.Get("UV_OFFLINE")}.On("") }
+func (j *Job) uvOffline() bool {
+	return pipspec.IsTrue(j.Environ.Get("UV_OFFLINE")) || j.Settings.UV.All.Get("offline") == true
+}
 
 // uvFreshness makes uv check what it has cached. Otherwise it installs the wheel that it built from
 // a local source before an edit, and the commit that a branch had some time ago.
@@ -130,13 +136,15 @@ func (j *Job) uvFreshness() string {
 	return "--refresh"
 }
 
-func (j *Job) runUV(ctx context.Context, options []pipspec.Option, dir string, args []string) error {
-	config := j.Config.With(options)
+func (j *Job) runUV(ctx context.Context, options []pipspec.Option, args []string) error {
+	config := j.Settings.Pip.With(options)
 	if config.On("no-index") {
 		args = append(args, "--no-index")
 	}
 	environ := j.Transport(config).With("UV_NATIVE_TLS", "1").With("UV_SYSTEM_CERTS", "1") // as pip, trust the host's authorities
-	if index := config["index-url"]; index != j.Config["index-url"] || index != "" && !j.uvHasOwnIndex(dir) {
+	given := slices.ContainsFunc(options, func(option pipspec.Option) bool { return option.Name == "index-url" })
+	hasOwn := j.Settings.UV.NamesIndex() || cmp.Or(environ.Get("UV_DEFAULT_INDEX"), environ.Get("UV_INDEX_URL")) != ""
+	if index := config["index-url"]; given || index != "" && !hasOwn {
 		environ = environ.Without("UV_DEFAULT_INDEX").With("UV_INDEX_URL", index)
 	}
 	if config["extra-index-url"] != "" {
@@ -161,37 +169,57 @@ func (j *Job) runUV(ctx context.Context, options []pipspec.Option, dir string, a
 	if provider := config["keyring-provider"]; provider == "subprocess" || provider == "import" {
 		environ = environ.WithDefault("UV_KEYRING_PROVIDER", "subprocess")
 	}
-	j.NoteWheelhouses(strings.Split(environ.Get("UV_FIND_LINKS"), ",")...)
+	places := append(j.Settings.UV.Places(), strings.Split(environ.Get("UV_FIND_LINKS"), ",")...)
+	for _, item := range environ.Only("UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL") {
+		places = append(places, strings.FieldsFunc(item, func(r rune) bool { return r == ' ' || r == '=' })[1:]...)
+	}
+	j.NoteWheelhouses(places...)
 	files := strings.Fields(environ.Get("UV_CONSTRAINT") + " " + environ.Get("UV_OVERRIDE") + " " + environ.Get("UV_BUILD_CONSTRAINT"))
 	if err := j.watchRequirementFiles(ctx, files); err != nil {
 		return err
 	}
-	return j.Run(ctx, j.uvCommand(environ, dir, args))
+	command, err := j.uvCommand(environ, args)
+	if err != nil {
+		return err
+	}
+	return j.Run(ctx, command)
 }
 
-func (j *Job) uvCommand(environ environ.Vars, dir string, args []string) tool.Command {
+// uvCommand also keeps uv from the files that other users have left above the project.
+func (j *Job) uvCommand(environ environ.Vars, args []string) (tool.Command, error) {
 	name := "uv " + args[0]
 	if args[0] == "pip" {
 		name += " " + args[1]
 	}
+	planted, needsSources := "", args[0] != "pip"
+	for dir := range j.sources {
+		project, _ := pyproject.Load(dir)
+		planted, needsSources = cmp.Or(planted, project.PlantedAbove()), needsSources || project.Has("tool", "uv", "sources")
+	}
+	if planted != "" && needsSources { // uv has no switch against the search for a workspace
+		return tool.Command{}, hint.Errorf("add an empty `[tool.uv.workspace]` to your `pyproject.toml`, which ends uv's search", "%w", pyproject.Planted(planted))
+	}
+	if planted != "" {
+		args = append(slices.Clone(args), "--no-sources")
+	}
+	if j.Settings.UV.Pinned {
+		text, err := j.Settings.UV.File()
+		path, writeErr := j.WriteScratch("settings/uv.toml", text)
+		if err := errors.Join(err, writeErr); err != nil {
+			return tool.Command{}, err
+		}
+		environ = environ.With("UV_CONFIG_FILE", path)
+	}
 	return tool.Command{
-		Name: name, Dir: dir, Args: slices.Concat([]string{j.uv}, args, []string{"--python", j.Python()}),
+		Name: name, Dir: j.workDir(), Args: slices.Concat([]string{j.uv}, args, []string{"--python", j.Python()}),
 		// Links into uv's cache would let a change there reach a finished build.
 		Environ: environ.With("VIRTUAL_ENV", j.Dir).With("UV_PROJECT_ENVIRONMENT", j.Dir).With("UV_LINK_MODE", "copy").
 			With("UV_PYTHON_DOWNLOADS", "never").With("UV_NO_PROGRESS", "1"),
-	}
+	}, nil
 }
 
-// uvHasOwnIndex reports whether the user has told uv itself, by a variable or in the project, what its default index is.
-func (j *Job) uvHasOwnIndex(dir string) bool {
-	own, _ := pyproject.ReadTable(filepath.Join(dir, "uv.toml")) // uv reports a file that is wrong
-	project, _ := pyproject.Load(dir)
-	found := cmp.Or(j.Environ.Get("UV_DEFAULT_INDEX"), j.Environ.Get("UV_INDEX_URL")) != ""
-	for _, settings := range append(project.Tables("tool", "uv"), own) {
-		settings.Walk(func(table pyproject.Table) { found = found || table.Has("index-url") || table.Get("default") == true })
-	}
-	return found
-}
+// workDir is where uv runs, and so where the relative paths in its variables start.
+func (j *Job) workDir() string { return cmp.Or(j.Settings.Dir, j.Scratch) }
 
 // Transport returns Environ with pip's proxy and certificates in the variables that other tools read.
 func (j *Job) Transport(config pipspec.Config) environ.Vars {

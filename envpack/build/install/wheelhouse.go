@@ -16,15 +16,18 @@ import (
 // A folder of packages is an index: a newer version in it must not change a job. So the inputs
 // of a build are only the files that it took from there.
 
-// NoteWheelhouses notes the places among links that are folders of packages on this host.
+// NoteWheelhouses notes the places among links that are on this host: folders of packages, indexes, and pages of links.
 func (j *Job) NoteWheelhouses(links ...string) {
 	for _, link := range links {
 		dir, local := pipspec.LocalPath(link)
-		if !local || !filepath.IsAbs(dir) {
+		if !local || dir == "" {
 			continue
 		}
-		for _, path := range disk.Glob(dir, "*") {
-			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && j.offered[path] == nil {
+		if dir = disk.Absolute(j.workDir(), dir); strings.HasSuffix(dir, ".html") {
+			dir = filepath.Dir(dir)
+		}
+		for _, path := range append(disk.Glob(dir, "*"), disk.Glob(dir, "*/*")...) {
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && j.offered[path] == nil && !disk.Within(j.Scratch, path) {
 				j.offered[path] = info
 			}
 		}

@@ -11,6 +11,8 @@ import (
 	"sparkship/envpack/build/inputs"
 	"sparkship/internal/disk"
 	"sparkship/internal/environ"
+	"sparkship/internal/hint"
+	"sparkship/internal/redact"
 )
 
 // Config holds pip's settings by their options' long names. A list is separated by spaces.
@@ -21,11 +23,20 @@ var fileLists = []string{"constraint", "requirement", "build-constraint"}
 
 // LoadConfig reads the settings that `pip install` would have in dir, for the environment at prefix, which may be "".
 // It leaves out those that would install elsewhere.
-func LoadConfig(environ environ.Vars, dir, prefix string) Config {
+func LoadConfig(environ environ.Vars, dir, prefix string) (Config, error) {
 	global, install := Config{}, Config{}
-	for _, path := range configFiles(environ, prefix) {
+	for _, path := range configFiles(environ, dir, prefix) {
 		text, _ := inputs.ReadText(path) // pip too passes over a file that it cannot open
-		readINI(text, map[string]Config{"global": global, "install": install})
+		sections, badLine := readINI(text)
+		if badLine > 0 {
+			return nil, hint.Errorf("write `name = value`, under a line such as `[global]`", "line %d of `%s` is not a setting of pip's", badLine, path)
+		}
+		for name, into := range map[string]Config{"global": global, "install": install} {
+			if section, ok := sections[name]; ok {
+				maps.Copy(into, sections["DEFAULT"])
+				maps.Copy(into, section)
+			}
+		}
 	}
 	config := Config{}
 	for _, section := range []Config{global, install} {
@@ -61,13 +72,16 @@ func LoadConfig(environ environ.Vars, dir, prefix string) Config {
 			config[name] = absolute(value)
 		}
 	}
-	return config
+	return config, nil
 }
 
-func configFiles(environ environ.Vars, prefix string) []string {
+func configFiles(environ environ.Vars, dir, prefix string) []string {
 	named := environ.Get("PIP_CONFIG_FILE")
 	if named == os.DevNull {
 		return nil
+	}
+	if named != "" {
+		named = disk.Absolute(dir, named)
 	}
 	var files []string
 	for _, dir := range filepath.SplitList(cmp.Or(environ.Get("XDG_CONFIG_DIRS"), "/etc/xdg")) {
@@ -81,28 +95,34 @@ func configFiles(environ environ.Vars, prefix string) []string {
 	if prefix != "" {
 		files = append(files, filepath.Join(prefix, "pip.conf"))
 	}
-	return append(files, named)
+	return slices.DeleteFunc(append(files, named), func(path string) bool { return !filepath.IsAbs(path) })
 }
 
 // readINI reads the dialect of Python's configparser, in which an indented line continues a value.
 // gopkg.in/ini.v1 does not: it fails on a blank line in a list, takes a comment in one for an item, and joins indented keys.
-func readINI(text string, sections map[string]Config) {
+func readINI(text string) (sections map[string]Config, badLine int) {
+	sections = map[string]Config{}
 	var section Config
 	name, nameIndent := "", 0
-	for line := range strings.Lines(text) {
+	for i, line := range strings.Split(text, "\n") {
 		trimmed := strings.TrimSpace(line)
 		indent := len(line) - len(strings.TrimLeft(line, " \t"))
-		switch at := strings.IndexAny(trimmed, "=:"); {
+		switch at, end := strings.IndexAny(trimmed, "=:"), strings.LastIndex(trimmed, "]"); {
 		case trimmed == "" || trimmed[0] == '#' || trimmed[0] == ';':
 		case name != "" && indent > nameIndent:
 			section[name] = strings.TrimSpace(section[name] + " " + trimmed)
-		case trimmed[0] == '[':
-			section, name = sections[strings.Trim(trimmed, "[]")], ""
+		case trimmed[0] == '[' && end > 1:
+			section, name = Config{}, ""
+			maps.Copy(section, sections[trimmed[1:end]])
+			sections[trimmed[1:end]] = section
 		case at > 0 && section != nil:
 			name, nameIndent = settingName(trimmed[:at]), indent
 			section[name] = strings.TrimSpace(trimmed[at+1:])
+		default:
+			return nil, i + 1
 		}
 	}
+	return sections, 0
 }
 
 func settingName(name string) string {
@@ -132,15 +152,19 @@ func absoluteLinks(links string, absolute func(string) string) string {
 }
 
 // With returns the settings as the Index and Transport options among options change them.
+// pip reads its arguments before any file, and an index that a file names replaces all that came before it.
 func (c Config) With(options []Option) Config {
 	changed := maps.Clone(c)
-	for _, option := range options {
+	for _, option := range InOrder(options) {
 		switch role := option.Role(); {
 		case role != Index && role != Transport:
 		case option.Name == "no-index":
 			changed[option.Name] = "true"
 		case option.Name == "extra-index-url" || option.Name == "find-links" || option.Name == "trusted-host":
 			changed[option.Name] = strings.TrimSpace(changed[option.Name] + " " + option.Value)
+		case option.Name == "index-url" && option.From != Argument:
+			delete(changed, "extra-index-url")
+			fallthrough
 		default:
 			changed[option.Name] = option.Value
 		}
@@ -149,8 +173,21 @@ func (c Config) With(options []Option) Config {
 }
 
 // On reports whether a switch is set.
-func (c Config) On(name string) bool {
-	return slices.Contains([]string{"1", "y", "yes", "t", "true", "on"}, strings.ToLower(c[name]))
+func (c Config) On(name string) bool { return IsTrue(c[name]) }
+
+// IsTrue reads a switch as pip and uv do.
+func IsTrue(value string) bool {
+	return slices.Contains([]string{"1", "y", "yes", "t", "true", "on"}, strings.ToLower(value))
+}
+
+// Key lists the settings that can change what gets installed.
+func (c Config) Key() (key []string) {
+	for _, name := range slices.Sorted(maps.Keys(c)) {
+		if role := (Option{Name: name}).Role(); (role == Resolving || role == Index) && !redact.IsSecretName(name) {
+			key = append(key, name+"="+c[name])
+		}
+	}
+	return key
 }
 
 // Resolving lists the settings, other than the index, that change what gets installed.

@@ -69,6 +69,7 @@ var knownOptions = []optionInfo{
 	{"exists-action", 0, textValue, Cosmetic}, {"no-input", 0, noValue, Cosmetic}, {"no-user", 0, noValue, Cosmetic},
 	{"disable-pip-version-check", 0, noValue, Cosmetic}, {"no-warn-script-location", 0, noValue, Cosmetic},
 	{"no-warn-conflicts", 0, noValue, Cosmetic}, {"break-system-packages", 0, noValue, Cosmetic},
+	{"no-python-version-warning", 0, noValue, Cosmetic}, {"no-clean", 0, noValue, Cosmetic},
 	{"require-virtualenv", 0, noValue, Cosmetic}, {"use-pep517", 0, noValue, Cosmetic},
 
 	{"user", 0, noValue, Elsewhere}, {"target", 't', textValue, Elsewhere}, {"prefix", 0, textValue, Elsewhere},
@@ -87,6 +88,28 @@ var otherSpellings = map[string]string{
 type Option struct {
 	Name, Value string
 	HasValue    bool
+	From        Stage
+}
+
+// A Stage says when pip comes to an option.
+type Stage int
+
+// The stages, in their order.
+const (
+	Argument Stage = iota
+	// ConstraintsFile is a file that a `-c` argument leads to. File is any other.
+	ConstraintsFile
+	File
+)
+
+// InOrder returns options in the order in which pip applies them.
+func InOrder(options []Option) []Option {
+	return slices.SortedStableFunc(slices.Values(options), func(a, b Option) int { return int(a.From - b.From) })
+}
+
+// AddsRequirements reports whether the option brings packages to install, or rules for those.
+func (o Option) AddsRequirements() bool {
+	return slices.Contains([]string{"requirement", "constraint", "group", "requirements-from-script", "only-deps", "require-hashes", "no-deps"}, o.Name)
 }
 
 func (o Option) String() string {

@@ -73,11 +73,32 @@ func TestSettingsAreReadAsConfigparserDoes(t *testing.T) {
 		"[install]\nproxy = `a` # b\n[global]\nproxy = c\nuser = 1": {"proxy": "`a` # b"},
 	} {
 		dir := write(t, "pip.conf", text)
-		got := LoadConfig(environ.Vars{"PIP_CONFIG_FILE=" + dir + "/pip.conf"}, dir, "")
+		got, err := LoadConfig(environ.Vars{"PIP_CONFIG_FILE=" + dir + "/pip.conf"}, dir, "")
 		for name, value := range want {
-			if got[name] != value || got["user"] != "" {
+			if err != nil || got[name] != value || got["user"] != "" {
 				t.Errorf("%q: got %q, want %q", text, got, want)
 			}
 		}
+	}
+}
+
+func TestDescriptionHoldsOnlySafeParts(t *testing.T) {
+	for line, want := range map[string]string{
+		"Pandas[aws]==2.2.3 ./lib -r more.txt -e .[dev]":                                "pandas[aws]==2.2.3 ./lib -r more.txt -e .",
+		"--proxy me:SECRET@host x -i https://host/SECRET/simple -C token=SECRET":        "x",
+		"lib@https://host/SECRET/a.whl?odd=SECRET git+https://SECRET@host/a.git@v1":     "lib @ host host",
+		"--unknown SECRET --other=SECRET me:SECRET@host https://SECRET/rest@host/a.whl": "... ...",
+		"-r https://me:SECRET@host/requirements.txt":                                    "-r host",
+	} {
+		if got := Describe(strings.Fields(line)); got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestSettingsThatPipRefusesAreRefused(t *testing.T) {
+	dir := write(t, "pip.conf", "\nindex-url = a")
+	if _, err := LoadConfig(environ.Vars{"PIP_CONFIG_FILE=pip.conf"}, dir, ""); err == nil || !strings.Contains(err.Error(), "line 2") {
+		t.Errorf("got %v", err)
 	}
 }

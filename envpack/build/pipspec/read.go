@@ -1,6 +1,7 @@
 package pipspec
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -26,14 +27,14 @@ var (
 func (r *Reader) Args(words []string) error { return r.words(words, origin{}) }
 
 // File reads a requirements file, given by its absolute path, and those that it includes.
-func (r *Reader) File(path string) error { return r.file(path, false) }
+func (r *Reader) File(path string) error { return r.file(path, false, File) }
 
 // Lines reads requirements that stand in another kind of file.
 func (r *Reader) Lines(lines []string, file string) error {
-	return r.text(strings.Join(lines, "\n"), origin{file: file, embedded: true})
+	return r.text(strings.Join(lines, "\n"), origin{file: file, embedded: true, stage: File})
 }
 
-func (r *Reader) file(path string, constraints bool) error {
+func (r *Reader) file(path string, constraints bool, stage Stage) error {
 	if slices.Contains(r.including, path) {
 		return hint.Errorf("remove the `-r` or `-c` line that closes the loop", "`%s` includes itself", path)
 	}
@@ -50,7 +51,7 @@ func (r *Reader) file(path string, constraints bool) error {
 	}
 	r.Files, r.including = append(r.Files, path), append(r.including, path)
 	defer func() { r.including = r.including[:len(r.including)-1] }()
-	return r.text(text, origin{file: path, constraints: constraints})
+	return r.text(text, origin{file: path, constraints: constraints, stage: stage})
 }
 
 func (r *Reader) text(text string, from origin) error {
@@ -109,7 +110,7 @@ func (r *Reader) expand(line string, from origin) (expanded string, err error) {
 		case value == "":
 			err = hint.Errorf("export it wherever the job is submitted, cron included", "%s: the variable `%s` is not set", from, name)
 		case !filepath.IsAbs(value):
-			r.Expanded = append(r.Expanded, value)
+			r.NoteExpanded(name, value)
 		}
 		return value
 	})
@@ -120,6 +121,10 @@ func (r *Reader) words(words []string, from origin) error {
 	options, requirements, err := splitOptions(words, from)
 	if err != nil {
 		return err
+	}
+	if from.stage != Argument { // on one line of a file, the index comes before the extra ones
+		rank := map[string]int{"index-url": -1}
+		slices.SortStableFunc(options, func(a, b Option) int { return rank[a.Name] - rank[b.Name] })
 	}
 	for _, option := range options {
 		if err := r.option(option, from); err != nil {
@@ -142,7 +147,11 @@ func (r *Reader) option(option Option, from origin) error {
 		return r.add(option.Value, true, nil, from)
 	case local && (option.Name == "requirement" || option.Name == "constraint"):
 		path, _ = r.locate(path, disk.Exists, from.beside(r.Dirs)...)
-		return r.file(path, option.Name == "constraint")
+		stage := cmp.Or(from.stage, File)
+		if from.stage == Argument && option.Name == "constraint" {
+			stage = ConstraintsFile
+		}
+		return r.file(path, option.Name == "constraint", stage)
 	case local && option.Role() == Index && option.HasValue:
 		path, _ = r.locate(path, disk.Exists, from.beside(r.Dirs)...)
 		option.Value = FileURL(path)
@@ -156,6 +165,7 @@ func (r *Reader) option(option Option, from origin) error {
 	case info.value == pathValue:
 		option.Value, _ = r.locate(option.Value, disk.Exists, r.Dirs...)
 	}
+	option.From = from.stage
 	r.Options = append(r.Options, option)
 	return nil
 }

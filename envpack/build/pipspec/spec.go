@@ -5,6 +5,7 @@ package pipspec
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,14 +13,34 @@ import (
 
 	"sparkship/internal/disk"
 	"sparkship/internal/environ"
+	"sparkship/internal/redact"
 )
 
 // Spec is one `pip install`.
 type Spec struct {
 	Requirements, Constraints []Requirement
 	Options                   []Option
-	// Expanded holds the values of the variables that files named, which may be credentials.
-	Expanded []string
+	// Expanded holds the variables that files named, which may be credentials.
+	Expanded map[string]string
+}
+
+// Unexpand puts back the references to the variables that are named like credentials.
+func (s *Spec) Unexpand(text string) string {
+	for _, name := range slices.Sorted(maps.Keys(s.Expanded)) {
+		// A short value could stand for something else in the text, and hide a change to that.
+		if value := s.Expanded[name]; redact.IsSecretVariable(name, "") && len(value) >= 6 {
+			text = strings.ReplaceAll(text, value, "${"+name+"}")
+		}
+	}
+	return text
+}
+
+// NoteExpanded records that a variable's value has gone into the spec.
+func (s *Spec) NoteExpanded(name, value string) {
+	if s.Expanded == nil {
+		s.Expanded = map[string]string{}
+	}
+	s.Expanded[name] = value
 }
 
 // Key is all of the spec that decides what gets installed.
@@ -31,9 +52,12 @@ func (s *Spec) Key() []string {
 	for _, constraint := range s.Constraints {
 		key = append(key, "-c "+constraint.String())
 	}
-	for _, option := range s.Options {
+	for _, option := range InOrder(s.Options) {
 		if role := option.Role(); role != Cosmetic && role != Transport {
 			key = append(key, option.String())
+			if option.Name == "index-url" && option.From != Argument {
+				key = append(key, "and no other")
+			}
 		}
 	}
 	return key
@@ -56,25 +80,32 @@ type Reader struct {
 	including []string
 }
 
-// locate makes a path absolute. A candidate must satisfy fits.
+// locate makes a path absolute, with no link among its directories. A candidate must satisfy fits.
 func (r *Reader) locate(path string, fits func(string) bool, dirs ...string) (string, bool) {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		path = filepath.Join(r.Environ.Get("HOME"), rest)
 	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path), fits(path)
-	}
-	for _, dir := range dirs {
-		if candidate := filepath.Join(dir, path); fits(candidate) {
-			return candidate, true
+	for i, dir := range dirs {
+		// Any but the first is a guess, which must not find what another user has left.
+		first, _, _ := strings.Cut(filepath.Clean(path), "/")
+		if candidate := disk.Absolute(dir, path); fits(candidate) && (i == 0 || !disk.Planted(filepath.Join(dir, first), "")) {
+			return Settled(candidate), true
 		}
 	}
-	return filepath.Join(dirs[0], path), false
+	return disk.Absolute(dirs[0], path), false
+}
+
+// Settled resolves the links in a path. A file keeps its name and its directory, which mean something to installers.
+func Settled(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return disk.Resolved(path)
+	}
+	return filepath.Join(disk.Resolved(filepath.Dir(path)), filepath.Base(path))
 }
 
 func installable(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && (!info.IsDir() || disk.Exists(filepath.Join(path, "pyproject.toml")) || disk.Exists(filepath.Join(path, "setup.py")))
+	return err == nil && (!info.IsDir() || disk.Found(filepath.Join(path, "pyproject.toml"), path) || disk.Found(filepath.Join(path, "setup.py"), path))
 }
 
 // origin is where words came from: a line of a file, or the arguments when file is "".
@@ -82,6 +113,7 @@ type origin struct {
 	file        string
 	line        int
 	constraints bool
+	stage       Stage
 	// embedded: the lines are a list in another kind of file, so their numbers mean nothing.
 	embedded bool
 }

@@ -60,36 +60,10 @@ func (p Project) members() []string {
 	return slices.DeleteFunc(expand("members"), func(dir string) bool { return slices.Contains(excluded, dir) })
 }
 
-// Workspace returns the root of the uv workspace that the project is a member of, or else the project itself.
-func (p Project) Workspace() Project {
-	for dir := filepath.Dir(p.Dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if table, err := ReadTable(filepath.Join(dir, FileName)); err == nil {
-			if root := (Project{Dir: dir, Table: table}); slices.Contains(root.members(), p.Dir) {
-				return root
-			}
-			break
-		}
-	}
-	return p
-}
-
-var dataFileName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[\w./-]*(\.(txt|in|cfg|ini|json|lock|pip)|VERSION)\b`)
-})
-
-// MetadataFiles lists the files from which a build backend may learn the project's dependencies and entry points.
-func (p Project) MetadataFiles() []string {
-	files := []string{p.File(FileName), p.File("setup.py"), p.File("setup.cfg")}
-	if !p.Holds("setup.py") && !p.Holds("setup.cfg") && !p.Has("project", "dynamic") {
-		return files
-	}
-	config, _ := os.ReadFile(p.File(FileName))
-	for _, name := range dataFileName().FindAllString(p.Setup+"\n"+string(config), -1) {
-		if p.Holds(name) {
-			files = append(files, p.File(name))
-		}
-	}
-	return slices.Concat(files, disk.Glob(p.Dir, "*requirements*.txt"), disk.Glob(p.Dir, "requirements/*"))
+// ComputesMetadata reports whether building the project runs code of its own, or takes metadata from other files.
+func (p Project) ComputesMetadata() bool {
+	inOneFile := p.Backend() == "poetry" || p.Has("project") && len(p.Strings("project", "dynamic")) == 0
+	return !inOneFile || p.Holds("setup.py") || p.MayCompile()
 }
 
 // Backend is the first word of the build backend's name.

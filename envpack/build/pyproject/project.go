@@ -13,6 +13,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"sparkship/envpack/build/inputs"
+	"sparkship/envpack/build/pipspec"
 	"sparkship/internal/disk"
 	"sparkship/internal/hint"
 )
@@ -130,7 +131,8 @@ func (p Project) Holds(name string) bool { return disk.Exists(p.File(name)) }
 
 // Declared reports whether there is a project at all: a pyproject.toml may only configure linters.
 func (p Project) Declared() bool {
-	return p.Has("project") || p.Has("tool", "poetry") || p.Has("tool", "uv", "workspace") || p.Has("build-system") || p.Holds("setup.py")
+	return p.Has("project") || p.Has("tool", "poetry") || p.Has("tool", "uv", "workspace") || p.Has("tool", "pixi") ||
+		p.Has("build-system") || p.Holds("setup.py")
 }
 
 // Name is the declared name, or "".
@@ -150,8 +152,18 @@ func (p Project) IsPackage() bool {
 			return isPackage
 		}
 	}
+	if (p.Backend() == "poetry" || p.Has("tool", "poetry") && !p.Has("build-system")) && !p.hasCodeForPoetry() {
+		return false
+	}
 	return p.Has("build-system") || p.Has("tool", "setuptools") || p.Has("tool", "poetry") || p.Holds("setup.py") ||
 		slices.Contains(p.Strings("project", "dynamic"), "dependencies")
+}
+
+// hasCodeForPoetry is false for what `poetry init` makes of a directory of scripts, which Poetry cannot build.
+func (p Project) hasCodeForPoetry() bool {
+	module := strings.ReplaceAll(pipspec.Normalize(p.Name()), "-", "_")
+	return p.Has("tool", "poetry", "packages") || p.Has("tool", "poetry", "build") || p.Holds("setup.py") ||
+		slices.ContainsFunc([]string{module, module + ".py", "src/" + module, "src/" + module + ".py"}, p.Holds)
 }
 
 // DeclaresDependencies reports whether the project says what it needs, even if that is nothing.

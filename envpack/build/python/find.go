@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -82,8 +83,7 @@ func (f Finder) Find(ctx context.Context, wish Need, needs ...Need) (Interpreter
 	} else if wish.Specifier != "" && wish.Specifier != "system" {
 		program, ok := f.named(wish.Specifier)
 		if !ok {
-			return Interpreter{}, hint.Errorf("name an interpreter's path, or a version such as `3.11`",
-				"%s names `%s`, which is not a Python interpreter on this host", wish.From, wish.Specifier)
+			return Interpreter{}, fault.New(fault.NotAPython, "%s names `%s`, which is not a Python interpreter on this host", wish.From, wish.Specifier)
 		}
 		candidates, named = []string{program}, true
 	}
@@ -134,6 +134,12 @@ func unmet(needs []Need, seen ...string) error {
 
 func (f Finder) pyenvVersions() string {
 	return filepath.Join(cmp.Or(f.Environ.Get("PYENV_ROOT"), filepath.Join(f.Environ.Get("HOME"), ".pyenv")), "versions")
+}
+
+// WithoutPyenvSearch has pyenv's shims take the user's global version, and read no `.python-version`.
+func WithoutPyenvSearch(vars environ.Vars) environ.Vars {
+	global, _ := os.ReadFile(filepath.Join(Finder{Environ: vars}.pyenvVersions(), "..", "version"))
+	return vars.WithDefault("PYENV_VERSION", cmp.Or(strings.Join(strings.Fields(string(global)), ":"), "system"))
 }
 
 func (f Finder) named(name string) (string, bool) {

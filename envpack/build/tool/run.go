@@ -25,6 +25,9 @@ const (
 	lastLines = 25
 	// How long a daemon that an installer leaves behind may keep its output open.
 	outputGrace = 2 * time.Second
+	// How long a program may run: one that answers a question, and any other.
+	longestAnswer = 2 * time.Minute
+	longestRun    = 2 * time.Hour
 )
 
 // Runner runs programs.
@@ -32,7 +35,7 @@ type Runner struct {
 	// Output gets what programs print, less credentials. It may be nil.
 	Output io.Writer
 	Log    zerolog.Logger
-	redact.Redactor
+	*redact.Redactor
 }
 
 // Command is one run of a program.
@@ -44,6 +47,8 @@ type Command struct {
 	Environ environ.Vars
 	// Quiet keeps the output from Runner.Output. A failure still carries its last lines.
 	Quiet bool
+	// Limit is for a question that takes longer than most.
+	Limit time.Duration
 }
 
 // Failure is a program that ran and failed.
@@ -73,26 +78,30 @@ func Said(err error, phrases ...string) bool {
 }
 
 // Run waits for a command. When ctx ends, so do the command and its children.
-func (r *Runner) Run(ctx context.Context, command Command) error { return r.run(ctx, command, nil) }
+func (r *Runner) Run(ctx context.Context, command Command) error {
+	return r.run(ctx, command, nil, longestRun)
+}
 
 // Ask runs a command quietly and returns the last line of its standard output.
 func (r *Runner) Ask(ctx context.Context, command Command) ([]byte, error) {
 	var stdout bytes.Buffer
 	command.Quiet = true
-	err := r.run(ctx, command, &stdout)
+	err := r.run(ctx, command, &stdout, cmp.Or(command.Limit, longestAnswer))
 	answer := bytes.TrimSpace(stdout.Bytes())
 	return answer[bytes.LastIndexByte(answer, '\n')+1:], err
 }
 
-func (r *Runner) run(ctx context.Context, command Command, stdout io.Writer) error {
+func (r *Runner) run(ctx context.Context, command Command, stdout io.Writer, limit time.Duration) error {
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
 	r.Learn(command.Args...)
 	r.Learn(command.Environ...)
 	r.Log.Debug().Str("command", r.Redact(strings.Join(command.Args, " "))).Msg("running")
-	output := &transcript{redactor: &r.Redactor}
+	output := &transcript{redactor: r.Redactor}
 	if !command.Quiet {
 		output.copy = r.Output
 	}
-	cmd := exec.CommandContext(ctx, command.Args[0], command.Args[1:]...)
+	cmd := exec.CommandContext(limited, command.Args[0], command.Args[1:]...)
 	cmd.Dir, cmd.Env = command.Dir, append([]string{}, command.Environ...)
 	cmd.Stdout, cmd.Stderr = cmp.Or(stdout, io.Writer(output)), output
 	// In a session of its own it has no terminal to prompt on.
@@ -110,6 +119,8 @@ func (r *Runner) run(ctx context.Context, command Command, stdout io.Writer) err
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case limited.Err() != nil:
+		return &Failure{Name: name, Status: "stopped after " + limit.String(), Tail: output.tail}
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
 		return nil
 	case exited:

@@ -1,0 +1,48 @@
+package build
+
+import (
+	"slices"
+	"strings"
+
+	"sparkship/envpack/build/pipspec"
+	"sparkship/internal/redact"
+)
+
+// Describe names a source for messages, listings and the store. It is made only of parts that hold no credential.
+func Describe(s Source) string {
+	var parts []string
+	if s.Env != nil {
+		parts = append(parts, s.Env.Prefix)
+	} else if s.Path != "" {
+		parts = append(parts, s.Path)
+	}
+	if len(s.Pip) > 0 {
+		parts = append(parts, strings.TrimSpace("pip "+pipspec.Describe(s.pipArguments())))
+	}
+	return strings.Join(parts, " + ")
+}
+
+// pipArguments drops a leading `pip install`: nobody means the package of that name.
+func (s Source) pipArguments() []string {
+	if i := slices.Index(s.Pip, "install"); i == 0 || i == 1 && strings.HasPrefix(s.Pip[0], "pip") {
+		return s.Pip[i+1:]
+	}
+	return s.Pip
+}
+
+// A redactedError hides what an error quotes of the user's input.
+type redactedError struct {
+	error
+	text string
+}
+
+func (e redactedError) Error() string { return e.text }
+func (e redactedError) Unwrap() error { return e.error }
+
+// redactor knows the credentials that the request itself holds.
+func (r Request) redactor() *redact.Redactor {
+	redactor := new(redact.Redactor)
+	redactor.LearnWords(r.Host.Environ...)
+	redactor.LearnWords(r.Pip...)
+	return redactor
+}
