@@ -12,7 +12,11 @@ import (
 	"sparkship/hdfsupload/jvm"
 )
 
-const cliTimeout = 90 * time.Second
+const (
+	cliTimeout = 90 * time.Second
+	// maxTags fit in one argument.
+	maxTags = 1000
+)
 
 // askCLI halves the tags until it knows which are in use, because the listing does not show them.
 func (c Client) askCLI(ctx context.Context, tags []string) (map[string]string, error) {

@@ -11,36 +11,52 @@ import (
 	"time"
 
 	"github.com/jcmturner/gokrb5/v8/spnego"
+
+	"sparkship/hdfsupload/wait"
 )
 
 const requestTimeout = 20 * time.Second
 
-// askREST tries each ResourceManager. A standby redirects, which is passed over: the active one is on the list too.
-func (c Client) askREST(ctx context.Context) (map[string]string, error) {
+// errUnproven is a list of applications that may not be all.
+var errUnproven = errors.New("its totals do not confirm that it lists every application")
+
+// eachServer tries each ResourceManager until one answers. A standby redirects, which is passed over: the active one
+// is on the list too.
+func (c Client) eachServer(ask func(server string) error) error {
 	scheme, service, port := "http", "webapp.address", "8088"
 	if strings.EqualFold(c.Conf.Get("yarn.http.policy"), "HTTPS_ONLY") {
 		scheme, service, port = "https", "webapp.https.address", "8090"
 	}
 	addresses, _ := c.addresses(service, port)
-	failure := errNoAddress
+	err := errNoAddress
 	for _, address := range addresses {
-		applications, err := c.askOne(ctx, scheme+"://"+address)
-		if errors.Is(err, errFiltered) {
-			// An application may have arrived between the list and the totals.
-			applications, err = c.askOne(ctx, scheme+"://"+address)
+		if err = ask(scheme + "://" + address); err == nil || errors.Is(err, errUnproven) || errors.Is(err, errNotFound) {
+			break
 		}
-		if err == nil || errors.Is(err, errFiltered) {
-			return applications, err
-		}
-		failure = err
 	}
-	return nil, failure
+	return err
 }
 
-func (c Client) askOne(ctx context.Context, server string) (map[string]string, error) {
-	var answer map[string]*struct {
-		App []struct{ ID, User, ApplicationTags string }
-	}
+// askREST returns an application for each tag in use, if the list is provably complete.
+func (c Client) askREST(ctx context.Context) (applications map[string]string, err error) {
+	err = c.eachServer(func(server string) (err error) {
+		if applications, err = c.list(ctx, server); errors.Is(err, errUnproven) {
+			// An application may have arrived between the list and the totals.
+			applications, err = c.list(ctx, server)
+		}
+		return err
+	})
+	return applications, err
+}
+
+type application struct{ ID, State, ApplicationTags string }
+
+func (a application) tags() []string {
+	return strings.Split(strings.ToLower(strings.ReplaceAll(a.ApplicationTags, " ", "")), ",")
+}
+
+func (c Client) list(ctx context.Context, server string) (map[string]string, error) {
+	var answer map[string]*struct{ App []application }
 	if err := c.get(ctx, server+"/ws/v1/cluster/apps", url.Values{"states": {liveStates}}, &answer); err != nil {
 		return nil, err
 	}
@@ -48,33 +64,39 @@ func (c Client) askOne(ctx context.Context, server string) (map[string]string, e
 	if !understood {
 		return nil, fmt.Errorf("`%s` did not answer with a list of applications", server)
 	}
-	applications, users, listed := map[string]string{}, map[string]bool{}, 0
+	applications, scheduled := map[string]string{}, 0
 	if list != nil {
-		listed = len(list.App)
 		for _, app := range list.App {
-			users[app.User] = true
-			for tag := range strings.SplitSeq(app.ApplicationTags, ",") {
-				applications[strings.ToLower(strings.TrimSpace(tag))] = app.ID
+			if app.State == "ACCEPTED" || app.State == "RUNNING" {
+				scheduled++
+			}
+			for _, tag := range app.tags() {
+				applications[tag] = app.ID
 			}
 		}
 	}
-	if len(users) > 1 {
-		return applications, nil
+	// The server may filter the list without a word, but the scheduler's totals count what it hides.
+	var totals struct {
+		ClusterMetrics struct{ AppsRunning, AppsPending *int }
 	}
-	return applications, c.checkComplete(ctx, server, listed)
+	err := c.get(ctx, server+"/ws/v1/cluster/metrics", url.Values{}, &totals)
+	if m := totals.ClusterMetrics; err != nil || m.AppsRunning == nil || m.AppsPending == nil || *m.AppsRunning+*m.AppsPending > scheduled {
+		return nil, errUnproven
+	}
+	return applications, nil
 }
 
-// checkComplete notices a filter that only the server's own settings mention: its totals count what the list hides.
-func (c Client) checkComplete(ctx context.Context, server string, listed int) error {
-	var answer struct {
-		ClusterMetrics struct{ AppsRunning, AppsPending int }
-	}
-	err := c.get(ctx, server+"/ws/v1/cluster/metrics", url.Values{}, &answer)
-	if err == nil && answer.ClusterMetrics.AppsRunning+answer.ClusterMetrics.AppsPending > listed {
-		return errFiltered
-	}
-	return nil
+// Tags returns the tags of an application, which may have ended. Only the REST interface shows them.
+func (c Client) Tags(ctx context.Context, id string) ([]string, error) {
+	defer wait.Announce(c.Runner.Log, "an answer from each ResourceManager", requestTimeout)()
+	var answer struct{ App application }
+	err := c.eachServer(func(server string) error {
+		return c.get(ctx, server+"/ws/v1/cluster/apps/"+url.PathEscape(id), url.Values{}, &answer)
+	})
+	return answer.App.tags(), err
 }
+
+var errNotFound = errors.New("it does not know the application, or no longer")
 
 func (c Client) get(ctx context.Context, address string, query url.Values, answer any) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -102,6 +124,9 @@ func (c Client) get(ctx context.Context, address string, query url.Values, answe
 		return err
 	}
 	defer response.Body.Close() //nolint:errcheck // Only read.
+	if response.StatusCode == http.StatusNotFound && strings.Contains(address, "/apps/") {
+		return errNotFound
+	}
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("`%s` answered %s", address, response.Status)
 	}

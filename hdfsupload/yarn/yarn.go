@@ -5,12 +5,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net"
+	"slices"
 
 	krb "github.com/jcmturner/gokrb5/v8/client"
 
 	"sparkship/hdfsupload/hadoopconf"
 	"sparkship/hdfsupload/jvm"
+	"sparkship/hdfsupload/wait"
 )
 
 const liveStates = "NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING"
@@ -32,26 +35,27 @@ type Live struct {
 	OwnOnly bool
 }
 
-var errFiltered = errors.New("it shows each user only that user's applications")
-
-// Live asks the REST interface, and Hadoop's own client if that fails or may hold something back.
+// Live asks the REST interface, and Hadoop's own client if that fails or may hold something back. That client always
+// sees the user's own applications, but cannot tell whether it sees all.
 func (c Client) Live(ctx context.Context, tags []string) (Live, error) {
-	restErr := errFiltered
-	if !c.Conf.Bool("yarn.webapp.filter-entity-list-by-user") && !c.Conf.Bool("yarn.resourcemanager.display.per-user-apps") {
-		var applications map[string]string
-		if applications, restErr = c.askREST(ctx); restErr == nil {
-			return Live{Applications: applications}, nil
-		}
+	defer wait.Announce(c.Runner.Log, "each of the ResourceManager's answers", cliTimeout)()
+	applications, restErr := c.askREST(ctx)
+	if restErr == nil {
+		return Live{Applications: applications}, nil
 	}
-	applications, err := c.askCLI(ctx, tags)
-	if err != nil {
-		c.Runner.Log.Debug().Err(err).Msg("Hadoop's own client cannot ask the ResourceManager either")
-		if errors.Is(restErr, errFiltered) || errors.Is(restErr, errNoAddress) {
-			return Live{}, err
+	live := Live{Applications: map[string]string{}, OwnOnly: true}
+	for some := range slices.Chunk(tags, maxTags) {
+		applications, err := c.askCLI(ctx, some)
+		if err != nil {
+			c.Runner.Log.Debug().Err(err).Msg("Hadoop's own client cannot ask the ResourceManager either")
+			if errors.Is(restErr, errNoAddress) {
+				return Live{}, err
+			}
+			return Live{}, restErr
 		}
-		return Live{}, restErr
+		maps.Copy(live.Applications, applications)
 	}
-	return Live{Applications: applications, OwnOnly: errors.Is(restErr, errFiltered)}, nil
+	return live, nil
 }
 
 var errNoAddress = errors.New("`yarn-site.xml` gives no address for it")
