@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path"
@@ -29,7 +30,7 @@ func filesBelow(t *testing.T, dir string) map[string]fs.FileInfo {
 
 func (e *edge) store() string { return "/user/" + e.user + "/.sparkship" }
 
-var published = regexp.MustCompile(`/v1/[0-9a-f]{64}/sparkship-[0-9a-f]{64}\.tar\.gz$`)
+var published = regexp.MustCompile(`/v2/layers/sparkship-[0-9a-f]{64}-[^/]+\.tar\.gz$`)
 
 // archive is a published file in HDFS. YARN compares mtimes to the millisecond.
 type archive struct {
@@ -49,28 +50,46 @@ func (e *edge) archives() []archive {
 			found = append(found, archive{path, info.Size(), info.ModTime().UnixMilli()})
 		}
 	}
-	slices.SortFunc(found, func(a, b archive) int { return int(a.MTime - b.MTime) })
+	slices.SortFunc(found, func(a, b archive) int { return cmp.Or(cmp.Compare(a.MTime, b.MTime), cmp.Compare(a.Path, b.Path)) })
 	return found
 }
 
-// holds checks how many archives the user's store has, and returns them.
+// holds checks how many images the user's store has, and returns their layers.
 func (e *edge) holds(count int) []archive {
 	e.t.Helper()
-	found := e.archives()
-	if len(found) != count {
-		e.t.Fatalf("want %d archives in the store, got %+v", count, found)
+	found, images := e.archives(), 0
+	for file := range filesBelow(e.t, e.store()) {
+		if strings.HasPrefix(path.Base(file), "manifest-") {
+			images++
+		}
+	}
+	if images != count || (count == 0) != (len(found) == 0) {
+		e.t.Fatalf("want %d images in the store, got %d, and the layers %+v", count, images, found)
 	}
 	return found
 }
 
-// nodeCopy checks that the node has unpacked an archive once, privately, and returns where.
-func (e *edge) nodeCopy(a archive) string {
+// added checks that the earlier layers are as they were, and returns the others and their size.
+func (e *edge) added(earlier, now []archive) (layers []archive, size int64) {
 	e.t.Helper()
-	copies, err := filepath.Glob(filepath.Join(e.nodeCache(), "*", path.Base(a.Path)))
-	if err != nil || len(copies) != 1 {
-		e.t.Fatalf("want one copy of %s on the node, got %q (%v)", a.Path, copies, err)
+	equal(e.t, "the earlier layers", now[:len(earlier)], earlier)
+	for _, a := range now[len(earlier):] {
+		size += a.Size
 	}
-	return copies[0]
+	return now[len(earlier):], size
+}
+
+// nodeCopies checks that the node has unpacked each archive once, privately, and returns where.
+func (e *edge) nodeCopies(archives []archive) (dirs []string) {
+	e.t.Helper()
+	for _, a := range archives {
+		copies, err := filepath.Glob(filepath.Join(e.nodeCache(), "*", path.Base(a.Path)))
+		if err != nil || len(copies) != 1 {
+			e.t.Fatalf("want one copy of %s on the node, got %q (%v)", a.Path, copies, err)
+		}
+		dirs = append(dirs, copies[0])
+	}
+	return dirs
 }
 
 // nodeCache is where YARN unpacks what only this user can read.

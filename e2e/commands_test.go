@@ -28,7 +28,7 @@ func TestUploadedExportsServeANotebook(t *testing.T) {
 
 	run := e.ok("sh", "-ec", `eval "$(sparkship upload --format shell notebook.py)"; python notebook.py`)
 	e.report(run).clientMode(t, env)
-	run.usedInPlace(e.holds(2)...) // The script imports probe.py from beside it.
+	run.usedInPlace(e.holds(1)...)
 }
 
 func TestDoctorTriesTheCluster(t *testing.T) {
@@ -43,7 +43,7 @@ func TestDoctorTriesTheCluster(t *testing.T) {
 	if !strings.Contains(run.stdout, glibc) || !strings.Contains(run.stdout, arch) {
 		t.Errorf("want the node's %s and %s: %s", glibc, arch, run)
 	}
-	e.nodeCopy(e.holds(1)[0])
+	e.nodeCopies(e.holds(1))
 }
 
 func TestDoctorNamesAnUnwritableStore(t *testing.T) {

@@ -57,7 +57,7 @@ func TestNLTKExample(t *testing.T) {
 	run := e.follow("Run").succeeded()
 	run.printed(tagged...)
 	run.ranFromNode()
-	stored := e.holds(2)
+	stored := e.holds(1)
 	e.follow("Run", "SPARKSHIP_DISABLE=1").failedWith("No module named 'nltk'")
 
 	zipFolder(t, env, "nltk_env", e.file("nltk_env.zip"))

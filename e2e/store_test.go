@@ -16,7 +16,7 @@ import (
 	"sparkship/e2e/testbed"
 )
 
-var uploading = regexp.MustCompile(`/tmp-[^/]*/[^/]*\.tar\.gz$`)
+var uploading = regexp.MustCompile(`/layers/tmp-[^/]*$`)
 
 func TestInterruptedUploadLeavesNothing(t *testing.T) {
 	e := newEdge(t)
@@ -53,8 +53,8 @@ func TestUploadNeedsNoRoomForTheArchive(t *testing.T) {
 	must(t, os.Mkdir(tmp, 0o755))
 	run := e.ok("TMPDIR="+tmp, filepath.Join(testbed.Tool(t, "bubblewrap"), "bin", "bwrap"),
 		"--dev-bind", "/", "/", "--size", strconv.Itoa(room), "--tmpfs", tmp, "sparkship", "upload", "--env", numpyVenv(t))
-	if size := e.holds(1)[0].Size; size < 10*room {
-		t.Errorf("the archive has %d bytes, want far more than fits in %s", size, tmp)
+	if _, size := e.added([]archive{}, e.holds(1)); size < 10*room {
+		t.Errorf("the layers have %d bytes, want far more than fits in %s", size, tmp)
 	}
 	equal(t, "lines on an upload", len(run.messages()), 1)
 	equal(t, "large files on the edge node", e.ok("find", e.root, "-type", "f", "-size", "+5M").stdout, "")
@@ -84,20 +84,20 @@ func TestOthersSpareAWaitingJob(t *testing.T) {
 	equal(t, "the store after gc", e.archives(), stored)
 	second := e.ok(otherHost, "spark-submit", "--master", "yarn", "--deploy-mode", "cluster", "probe.py", "numpy")
 	e.report(second).clusterMode(t)
-	second.usedInPlace(stored...)
-	equal(t, "the store after a second job", e.archives(), stored)
-	// Like a node that the job has not used yet, this one must now fetch the archive.
-	unpacked := e.nodeCopy(stored[0])
-	must(t, os.RemoveAll(unpacked))
+	if _, size := e.added(stored, e.archives()); size > 32<<10 {
+		t.Errorf("a second job on the same environment uploaded %d bytes", size)
+	}
+	// Like a node that the job has not used yet, this one must now fetch the layers.
+	for _, dir := range e.nodeCopies(stored) {
+		must(t, os.RemoveAll(dir))
+	}
 	must(t, os.Remove(e.file("before-executor")))
 
 	job.await("its second pause", func() bool { return exists(e.file("after-executor")) })
 	listensOnLoopbackOnly(t, "Cluster", "SparkSubmit", "YarnCoarseGrainedExecutorBackend")
 	must(t, os.Remove(e.file("after-executor")))
-	got := e.report(job.wait().succeeded()).clientMode(t, env)
-	if within(got.Executor.Interpreter, unpacked) {
-		t.Errorf("the late executor ran from the removed copy, %s", unpacked)
-	}
+	e.report(job.wait().succeeded()).clientMode(t, env)
+	e.nodeCopies(stored)
 
 	awaitApplicationsOf(t, e.user)
 	collect()
@@ -122,9 +122,7 @@ func TestProxyUser(t *testing.T) {
 	// The cluster lets only the user who started it impersonate others.
 	run := e.ok("-u", "HADOOP_USER_NAME", "spark-submit", "--master", "yarn", "--deploy-mode", "cluster",
 		"--proxy-user", e.user, "probe.py", "numpy")
-	got := e.report(run).clusterMode(t)
+	e.report(run).clusterMode(t)
 	// YARN would keep an archive that others can read in its public cache instead.
-	if !within(got.Executor.Interpreter, e.nodeCache()) {
-		t.Errorf("the executor ran %s, want the proxied user's private copy below %s", got.Executor.Interpreter, e.nodeCache())
-	}
+	e.nodeCopies(e.holds(1))
 }

@@ -27,6 +27,7 @@ func TestVenvOnYARN(t *testing.T) {
 	}, jobWords...)...)
 	first := e.report(run).clusterMode(t)
 	stored := e.holds(1)
+	unpacked := e.nodeCopies(stored)
 	run.usedInPlace(stored...)
 	run.warned("--archives", "dropped.tgz")
 	equal(t, "the job's arguments", first.Args, jobWords)
@@ -42,18 +43,18 @@ func TestVenvOnYARN(t *testing.T) {
 	equal(t, "the store", e.archives(), stored)
 	run.usedInPlace(stored...)
 	equal(t, "messages on a hit", strings.Join(run.messages(), "\n"), "")
-	equal(t, "the node's copy", second.Executor.Interpreter, first.Executor.Interpreter)
+	equal(t, "the node's copies", e.nodeCopies(stored), unpacked)
 	equal(t, "the executor's archives", second.Executor.Markers, map[string]string{"site": "site"})
 
-	t.Log("a changed package gives a new archive, and leaves the old one alone")
+	t.Log("a changed package gives a new layer, and leaves the old ones alone")
 	e.spark = spark3
 	writeFile(t, greeting, `__version__ = "22"`)
 	run = e.onYARN("client", "probe.py", "numpy,greeting")
 	third := e.report(run).clientMode(t, env)
 	equal(t, "the changed package", third.Executor.Versions["greeting"], "22")
-	both := e.holds(2)
-	equal(t, "the old archive", both[0], stored[0])
-	run.usedInPlace(both[1])
+	fresh, _ := e.added(stored, e.holds(2))
+	equal(t, "new layers, one of them the manifest's", len(fresh), 2)
+	run.usedInPlace(fresh...)
 	equal(t, "lines on an upload", len(run.messages()), 1)
 	equal(t, "the executor's archives", third.Executor.Markers, map[string]string{"site": "site"})
 }
@@ -90,7 +91,7 @@ func TestCondaWithDataOnYARN(t *testing.T) {
 	got := e.report(e.onYARN("cluster", e.withData("probe.py", "numpy")...)).clusterMode(t)
 	got.Driver.gotData(t, "driver", cluster.NodeDir())
 	got.Executor.gotData(t, "executor", cluster.NodeDir())
-	stored := e.holds(2)
+	stored := e.holds(1)
 
 	for _, e.spark = range []release{spark3, spark4} {
 		run := e.onYARN("client", e.withData("probe.py", "numpy")...)
@@ -130,19 +131,18 @@ func TestOwnCodeTravelsApart(t *testing.T) {
 
 	run := e.onYARN("cluster", "prices.py")
 	run.printed("prices: [110, 220, 330]")
-	before := e.report(run).clusterMode(t)
-	stored := e.holds(2)
+	e.report(run).clusterMode(t)
+	stored := e.holds(1)
+	unpacked := e.nodeCopies(stored)
 
 	module := filepath.Join(project, "src", "pricing", "__init__.py")
 	writeFile(t, module, strings.Replace(readFile(t, module), "TAX_PERCENT = 10", "TAX_PERCENT = 25", 1))
 	e.spark = spark4
 	run = e.onYARN("client", "prices.py")
 	run.printed("prices: [125, 250, 375]")
-	after := e.report(run).clientMode(t, env)
-	now := e.holds(3)
-	equal(t, "the earlier archives", now[:2], stored)
-	if now[2].Size > 16<<10 {
-		t.Errorf("the edit uploaded %d bytes, want only the code", now[2].Size)
+	e.report(run).clientMode(t, env)
+	if _, size := e.added(stored, e.holds(2)); size > 32<<10 {
+		t.Errorf("the edit uploaded %d bytes, want only the code and the manifest", size)
 	}
-	equal(t, "the node's copy of pandas", after.Executor.Files["pandas"], before.Executor.Files["pandas"])
+	equal(t, "the node's copies", e.nodeCopies(stored), unpacked)
 }

@@ -1,4 +1,4 @@
-// Package hdfsupload keeps archives in a content-addressed store: HDFS, any other Hadoop file system, or a local
+// Package hdfsupload keeps images and their layers in a content-addressed store: HDFS, any other Hadoop file system, or a local
 // directory. docs/store.md states the layout and the guarantees.
 package hdfsupload
 
@@ -18,7 +18,7 @@ type Config struct {
 	URI string
 	// YARN makes the default store `.sparkship` in the user's home on the cluster. Otherwise it is the local cache.
 	YARN bool
-	// CacheDir is the private cache directory, of which this package uses store/ and locks/.
+	// CacheDir is the private cache directory, of which this package uses store/, locks/ and spool/.
 	CacheDir  string
 	SparkHome string
 	// Environ is the environment as Spark will see it, after spark-env.sh.
@@ -28,19 +28,36 @@ type Config struct {
 	// StagingDir is spark.yarn.stagingDir.
 	StagingDir                   string
 	Principal, Keytab, ProxyUser string
-	// Share publishes archives world-readable, which makes them PUBLIC to YARN.
-	Share bool
+	// ClusterMode says that the driver runs on the cluster, where a `local:` keytab then lies.
+	ClusterMode bool
+	// Workers is how many layers are packed and uploaded at once. The default is 4, and the most is 8.
+	Workers int
+	// Refresh makes Publish read what is stored, and publish what is damaged anew.
+	Refresh bool
+	// DryRun keeps every method from changing a store.
+	DryRun bool
 	// NoFallback makes trouble with the store an error.
 	NoFallback bool
 	Log        zerolog.Logger
 }
 
-// Archive is something to be stored.
-type Archive struct {
+// Image is all that a job runs on.
+type Image struct {
 	Digest digest.Digest
-	// Source says what the archive is made from, for List.
+	// Manifest and Beside are saved, privately, when the image is first published. The store does not read them.
+	Manifest, Beside []byte
+	// Source says what the image is made from, for List. It is stored in file names.
 	Source string
-	// Write produces the bytes. It is called only on a miss, and again if an upload has to start over.
+	Layers []Layer
+}
+
+// Layer is one archive of an image. Images that have the same layer share one file.
+type Layer struct {
+	Digest digest.Digest
+	// Shared asks that every user can read it, which makes it PUBLIC to YARN.
+	Shared bool
+	// Write produces the bytes. It is called only on a miss, beside those of other layers, and again if an upload has
+	// to start over.
 	Write func(context.Context, io.Writer) error
 }
 
@@ -51,30 +68,52 @@ const (
 	RouteLocal  = "local"
 )
 
-// Object is an archive's place in a store.
+// Published is an image's place in a store.
+type Published struct {
+	// Objects are in the order of the image's layers.
+	Objects []Object
+	// Tags keep Collect away while a YARN application that has them lives. There is one for the image, and one more
+	// if it has shared layers.
+	Tags []string
+}
+
+// Object is a layer's place in a store.
 type Object struct {
 	Digest digest.Digest
-	// URI is ready for --archives, less the #alias.
+	// URI is ready for --archives, less the #alias. Its base name is unique, and ends in .tar.gz.
 	URI   string
 	Route string
 	Size  int64
-	// Stored is false only from Lookup, where URI is then the place that the archive would get.
+	// Stored is false only from Lookup. URI then lacks the part of the name that an upload adds.
 	Stored bool
-	// Uploaded says that this call wrote the archive.
+	// Uploaded says that this call wrote the layer.
 	Uploaded bool
-}
-
-// Entry describes a stored archive or, among what Collect removed, an abandoned upload, which has no Digest.
-type Entry struct {
-	Digest            digest.Digest
-	URI, Source       string
-	Size              int64
-	Created, LastUsed time.Time
 	// Shared says that every user can read it.
 	Shared bool
 }
 
-// Kept is an archive that was old enough to go, and why it stayed.
+// Entry describes an image, an archive that 0.1.0 stored, or shared layers that outlive the user's images. Among what
+// Collect removed it may also be an abandoned upload, which has no Digest.
+type Entry struct {
+	Digest      digest.Digest
+	URI, Source string
+	// Size is that of the user's own layers in it, and Alone of those that no other entry has. Among what Collect
+	// removed, both are what the removal freed.
+	Size, Alone       int64
+	Layers            int
+	Created, LastUsed time.Time
+	// Shared says that every user can read some of it, and Old that it is an archive in format v1.
+	Shared, Pinned, Old bool
+}
+
+// Sweep says what Collect may remove.
+type Sweep struct {
+	OlderThan time.Duration
+	// Images, if set, replaces OlderThan. Each is a digest, or a start that only one has.
+	Images []string
+}
+
+// Kept is an entry that the sweep covers, and why it stayed.
 type Kept struct {
 	Entry
 	Reason string
@@ -90,13 +129,13 @@ type Collected struct {
 type Finding struct {
 	Name, Detail string
 	Err          error
+	// Minor says that jobs run in spite of Err.
+	Minor bool
 }
 
-// TagAll keeps Collect away from every archive. It is for an application that has no room for a Tag for each of its
-// own: YARN refuses more than ten tags.
-const TagAll = "sparkship-all"
+const tagPrefix = "sparkship-"
 
-// Tag returns the YARN application tag that keeps Collect away from an archive while the application lives.
-func Tag(d digest.Digest) string {
-	return "sparkship-" + d.String()
-}
+// TagAll keeps Collect away from everything. It is for an application that has no room for all of its Tags.
+const TagAll = tagPrefix + "all"
+
+func tag(d digest.Digest) string { return tagPrefix + d.String() }

@@ -41,13 +41,13 @@ func countCalls(t *testing.T, nameNode string, calls chan<- struct{}) (address s
 
 func TestAHitCostsAFewCalls(t *testing.T) {
 	t.Parallel()
-	s, env := nativeSite(t), small("env")
-	s.ensure(t, env)
-	calls := make(chan struct{}, 100)
+	s, layers := nativeSite(t), many("package")
+	s.ensure(t, layers...)
+	calls := make(chan struct{}, 1000)
 	s.Overrides = hadoop.PairSettings(hadoop.Nameservice, countCalls(t, "localhost:"+s.cluster.Do(t, "active-port"), calls))
 	store := s.open(t)
 	<-store.connected
 	equal(t, "calls while the caller is still scanning", len(calls), 1)
-	equal(t, "route", must(store.Ensure(t.Context(), []Archive{env.Archive}))(t)[0].Route, RouteNative)
-	equal(t, "calls in all", len(calls), 9)
+	equal(t, "route", must(store.Publish(t.Context(), imageOf(layers...)))(t).Objects[0].Route, RouteNative)
+	equal(t, "calls in all", len(calls), 8)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"strings"
 
@@ -23,8 +24,10 @@ import (
 type cluster struct {
 	conf *hadoopconf.Conf
 	// user is the job's name in HDFS.
-	user  string
-	login kerberos.Login
+	user string
+	// keytab is the file that the job logs in with on this host, or "".
+	keytab string
+	login  kerberos.Login
 	// needsJava is why only Hadoop's own client can act as that user, or nil.
 	needsJava error
 	runner    jvm.Runner
@@ -36,21 +39,21 @@ func (s *Store) loadCluster(ctx context.Context) (*cluster, error) {
 	if err != nil {
 		return nil, hint.With(err, "correct the file: Spark reads it too")
 	}
-	c := &cluster{conf: conf}
+	c := &cluster{conf: conf, keytab: keytabFile(s.config.Keytab, s.config.ClusterMode)}
 	name, _ := host.JavaProperty(env, "HADOOP_USER_NAME")
 	name = cmp.Or(env.Get("HADOOP_USER_NAME"), name, osUser)
 	switch tokens := env.Get("HADOOP_TOKEN_FILE_LOCATION"); {
 	case !conf.Secure():
 		env = env.With("HADOOP_USER_NAME", name)
-	case tokens != "" && s.config.Keytab == "":
+	case tokens != "" && c.keytab == "":
 		c.login.Origin, c.needsJava = fmt.Sprintf("the delegation tokens in `%s`", tokens), errors.New("the job has delegation tokens")
 		name = cmp.Or(kerberos.TokenOwner(tokens), name)
 	default:
-		c.login = kerberos.Open(ctx, env, s.config.Principal, s.config.Keytab)
+		c.login = kerberos.Open(ctx, env, s.config.Principal, c.keytab)
 		name, c.needsJava = cmp.Or(c.login.Principal, osUser), c.login.Err
-		if s.config.Principal != "" && s.config.Keytab != "" {
+		if s.config.Principal != "" && c.keytab != "" {
 			// Hadoop 2 does not log in from these variables. Hide the ticket cache, which may be someone else's.
-			env = env.With("KRB5PRINCIPAL", c.login.Principal).With("KRB5KEYTAB", s.config.Keytab).With("KRB5CCNAME", os.DevNull)
+			env = env.With("KRB5PRINCIPAL", c.login.Principal).With("KRB5KEYTAB", c.keytab).With("KRB5CCNAME", os.DevNull)
 		}
 	}
 	if proxy := cmp.Or(s.config.ProxyUser, env.Get("HADOOP_PROXY_USER")); proxy != "" {
@@ -60,6 +63,19 @@ func (s *Store) loadCluster(ctx context.Context) (*cluster, error) {
 	c.user = conf.ShortName(name, c.login.DefaultRealm)
 	c.runner = jvm.Runner{Conf: conf, Environ: env, SparkHome: s.config.SparkHome, Krb5Conf: kerberos.ConfigFile(env), Log: s.config.Log}
 	return c, nil
+}
+
+// keytabFile reads `--keytab` as spark-submit does. A `local:` one lies where the driver runs, so in cluster mode the
+// submit itself goes by the ticket cache.
+func keytabFile(given string, clusterMode bool) string {
+	switch uri, err := url.Parse(given); {
+	case !strings.HasPrefix(given, "local:") || err != nil:
+		return given
+	case clusterMode:
+		return ""
+	default:
+		return uri.Path
+	}
 }
 
 // connect chooses the routes to the configured store, and reaches its NameNode.
@@ -75,16 +91,16 @@ func (s *Store) connect(ctx context.Context, at location) target {
 	if at = at.resolve(ctx, c.conf, s.config.StagingDir, c.user); at.isLocal() {
 		return s.localTarget(ctx, s.cacheLocation())
 	}
+	if holdsCredentials(at.FileSystem) {
+		return target{err: errCredentials}
+	}
 	t := target{location: at}
 	if at.Scheme == "hdfs" && at.Authority == "" {
 		t.err = hint.With(fmt.Errorf("it names no NameNode, and the default file system is `%s`", c.conf.DefaultFS()),
 			"set HADOOP_CONF_DIR, or name the NameNode in `--ship-store`")
 		return t
 	}
-	common, err := s.newRepo(at, c.user)
-	if t.err = err; err != nil {
-		return t
-	}
+	common := s.newRepo(at, c.user)
 	behind := c.conf.Behind(at.FileSystem, at.root)
 	common.OwnRoot, common.Bucket = isDefault, behind.IsBucket()
 
@@ -99,8 +115,9 @@ func (s *Store) connect(ctx context.Context, at location) target {
 		t.err = fmt.Errorf("only Hadoop's own client serves `%s`", at.FileSystem)
 	}
 	if t.err == nil {
-		client, direct := native.New(c.conf, addresses, c.user, c.login.Client), common
+		client, direct := native.New(c.conf, addresses, c.user, c.login.Client, s.config.Log), common
 		context.AfterFunc(ctx, client.Close)
+		direct.Native = true
 		if direct.FS, t.err = client, client.Connect(ctx); t.err == nil {
 			t.routes = append(t.routes, route{&direct, at, RouteNative})
 		}

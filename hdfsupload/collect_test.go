@@ -1,12 +1,11 @@
 package hdfsupload
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -20,7 +19,14 @@ import (
 // collect returns the names of the archives that went, with "upload" for an abandoned one, and why the others stayed.
 func (s *site) collect(t *testing.T, olderThan time.Duration, dryRun bool) (removed string, kept map[string]string) {
 	t.Helper()
-	result := must(s.open(t).Collect(t.Context(), olderThan, dryRun))(t)
+	s.DryRun = dryRun
+	defer func() { s.DryRun = false }()
+	return s.sweep(t, Sweep{OlderThan: olderThan})
+}
+
+func (s *site) sweep(t *testing.T, what Sweep) (removed string, kept map[string]string) {
+	t.Helper()
+	result := must(s.open(t).Collect(t.Context(), what))(t)
 	var names []string
 	for _, entry := range result.Removed {
 		if entry.Digest == (digest.Digest{}) {
@@ -45,7 +51,7 @@ func contains(t *testing.T, text, part string) {
 // quickly returns the same store and host by a route that starts no JVM, for setting a test up.
 func (s site) quickly() *site {
 	if s.route == RouteShell {
-		s.URI, s.route = "hdfs://"+s.root, RouteNative
+		s.URI, s.StagingDir, s.route = "hdfs://"+s.root, "", RouteNative
 	}
 	return &s
 }
@@ -69,27 +75,29 @@ func TestCollect(t *testing.T) {
 		killed.next(t)
 		uploading.next(t)
 		killed.kill()
-		notes := []string{s.dirOf(small("annotated")) + "/notes", path.Join(s.root, s.user, "v1/tmp-notes/notes"), path.Join(s.root, s.user, "v2/notes")}
+		notes := []string{s.dirOf(small("annotated")) + "/notes", path.Join(s.root, s.user, "v2/layers/tmp-notes/notes"), path.Join(s.root, s.user, "v3/notes")}
 		for _, file := range notes {
 			s.write(t, file, "mine")
 		}
 
 		before := len(s.tree(t, s.root))
 		removed, kept := s.collect(t, 30*day, true)
-		equal(t, "would remove", removed, "old,old elsewhere,upload")
+		contains(t, removed, ",upload")
+		equal(t, "would remove", strings.ReplaceAll(removed, ",upload", ""), "old,old elsewhere")
 		equal(t, "spared", len(kept), 0)
 		equal(t, "files after a dry run", len(s.tree(t, s.root)), before)
 
 		removed, kept = s.collect(t, 0, false)
-		equal(t, "removed", removed, "ended,old,old elsewhere,reused,upload")
+		equal(t, "removed", strings.ReplaceAll(removed, ",upload", ""), "ended,old,old elsewhere,reused")
 		contains(t, kept["running"], "a submit on this host")
 		contains(t, kept["elsewhere"], "another host")
 		contains(t, kept["annotated"], "did not make `notes`")
 		equal(t, "files of the user's", len(s.named(t, "notes")), len(notes))
-		equal(t, "marks of removal", len(s.named(t, "removing-")), 0)
+		equal(t, "marks of removal", len(s.named(t, "gc-")), 0)
 		check(t, uploading.input.Close())
 		s.expectWhole(t, uploading.object(t), large("uploading"))
-		equal(t, "archives", len(s.named(t, "sparkship-")), 4)
+		equal(t, "layers", len(s.named(t, "sparkship-")), 4)
+		equal(t, "temporary files, which are the user's notes", len(s.named(t, "tmp-")), 1)
 
 		running.end(t)
 		removed, _ = setUp.collect(t, 0, false)
@@ -102,7 +110,7 @@ func TestCollectKeepsWhatAnApplicationIsTaggedWith(t *testing.T) {
 	s, streaming := nativeSite(t), small("streaming")
 	s.submitAndEnd(t, streaming)
 	s.submitAndEnd(t, small("batch"))
-	application := s.cluster.Do(t, "submit", "team-a", Tag(streaming.Digest))
+	application := s.cluster.Do(t, "submit", "team-a", tag(imageOf(streaming).Digest))
 	s.age(t, s.root, 90*day)
 
 	t.Log("with no ResourceManager to ask")
@@ -125,6 +133,11 @@ func TestCollectKeepsWhatAnApplicationIsTaggedWith(t *testing.T) {
 	equal(t, "removed", removed, "batch")
 	contains(t, kept["streaming"], application)
 	equal(t, "JVMs", len(s.client.Commands()), jvms)
+	image, _, err := s.onAnotherHost(t).open(t).Load(t.Context(), application)
+	check(t, err)
+	equal(t, "the application's image", image.Digest, imageOf(streaming).Digest)
+	_, _, err = s.open(t).Load(t.Context(), "application_1_9999")
+	contains(t, fmt.Sprint(err), "does not know the application")
 	s.cluster.Do(t, "kill", application)
 	removed, _ = s.collect(t, 0, false)
 	equal(t, "removed after the application's end", removed, "streaming")
@@ -168,83 +181,48 @@ func TestSubmitOfAnotherHostOvertakesCollect(t *testing.T) {
 	manager := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		once.Do(func() { close(asked) })
 		<-answer
-		_, _ = fmt.Fprint(w, `{"apps":null}`)
+		_, _ = fmt.Fprint(w, `{"apps":null,"clusterMetrics":{"appsRunning":0,"appsPending":0}}`)
 	}))
 	defer manager.Close()
 	other := s.onAnotherHost(t).open(t)
 	s.Overrides = map[string]string{"yarn.resourcemanager.webapp.address": manager.Listener.Addr().String()}
-	var objects []Object
+	var published Published
 	var err error
 	go func() {
 		defer close(answer)
 		<-asked
-		objects, err = other.Ensure(t.Context(), []Archive{env.Archive})
+		published, err = other.Publish(t.Context(), imageOf(env))
 	}()
 	removed, kept := s.collect(t, 0, false)
 	check(t, err)
 	equal(t, "removed", removed, "")
 	contains(t, kept["env"], "in the meantime")
-	s.expectWhole(t, objects[0], env)
+	s.expectWhole(t, published.Objects[0], env)
 }
 
-// The submit comes after gc has marked the archive, and before it removes it.
-func TestSubmitWaitsForTheRemovalOfAnotherHost(t *testing.T) {
+func TestCollectByDigestAndPinning(t *testing.T) {
 	t.Parallel()
-	s, env := localSite(t), small("env")
-	s.ensure(t, env)
-	s.write(t, s.dirOf(env)+"/removing-otherhost", "")
-	moved := make(chan error)
-	go func() {
-		time.Sleep(500 * time.Millisecond)
-		moved <- os.Rename(s.dirOf(env), filepath.Join(s.CacheDir, "gone"))
-	}()
-	object := s.ensure(t, env)[0]
-	check(t, <-moved)
-	equal(t, "uploaded again", object.Uploaded, true)
-
-	s.write(t, s.dirOf(env)+"/removing-crashedhost", "")
-	s.age(t, s.dirOf(env)+"/removing-crashedhost", 2*time.Hour)
-	equal(t, "uploaded for an outdated mark", s.ensure(t, env)[0].Uploaded, false)
-}
-
-func TestSubmitsRaceWithCollect(t *testing.T) {
-	t.Parallel()
-	for name, newSite := range map[string]func(*testing.T) *site{RouteLocal: localSite, RouteNative: nativeSite} {
-		t.Run(name, func(t *testing.T) {
-			s, env := newSite(t), small("raced")
-			stop, collector := make(chan struct{}), s.open(t)
-			var collecting sync.WaitGroup
-			defer collecting.Wait()
-			defer close(stop)
-			collecting.Go(func() {
-				for {
-					select {
-					case <-stop:
-						return
-					case <-time.After(2 * time.Millisecond):
-					}
-					if _, err := collector.Collect(t.Context(), 0, false); err != nil {
-						t.Error(err)
-					}
-				}
-			})
-			// It goes on until gc has won often enough for the test to mean something.
-			for rounds, uploads := 0, 0; rounds < 20 || uploads < 5; rounds++ {
-				if rounds == 1000 {
-					t.Fatalf("gc removed the archive only %d times", uploads)
-				}
-				p := s.startSubmit(t, env, false)
-				object := p.object(t)
-				if object.Uploaded {
-					uploads++
-				}
-				time.Sleep(10 * time.Millisecond)
-				s.expectWhole(t, object, env)
-				p.end(t)
-				time.Sleep(time.Duration(rounds%8) * 3 * time.Millisecond)
-			}
-		})
+	s, base := localSite(t), small("base")
+	start := func(name string) string { return imageOf(small(name), base).Digest.Short() }
+	for _, name := range []string{"a", "b", "c"} {
+		s.ensure(t, small(name), base)
 	}
+	check(t, s.open(t).Pin(t.Context(), start("a"), true))
+	s.age(t, s.root, 3*day)
+	s = s.onAnotherHost(t)
+
+	removed, kept := s.sweep(t, Sweep{OlderThan: 30 * day, Images: []string{start("a"), start("b")}})
+	equal(t, "removed", removed, "b")
+	equal(t, "kept", fmt.Sprint(kept), "map[a:it is pinned]")
+	equal(t, "layers", len(s.named(t, "sparkship-")), 3)
+	_, err := s.open(t).Collect(t.Context(), Sweep{Images: []string{start("c"), ""}})
+	equal(t, "an empty name is refused", errors.Is(err, ErrNoImage), true)
+
+	removed, _ = s.collect(t, 0, false)
+	equal(t, "removed", removed, "c")
+	check(t, s.open(t).Pin(t.Context(), start("a"), false))
+	equal(t, "freed", must(s.open(t).Collect(t.Context(), Sweep{}))(t).Removed[0].Size, 6000)
+	equal(t, "layers", len(s.named(t, "sparkship-")), 0)
 }
 
 func TestCollectClearsTheMarksOfHostsThatAreGone(t *testing.T) {
@@ -264,9 +242,30 @@ func TestCollectClearsTheMarksOfHostsThatAreGone(t *testing.T) {
 func TestCollectUnderAFullNameQuota(t *testing.T) {
 	t.Parallel()
 	s := nativeSite(t)
-	s.submitAndEnd(t, small("filler"))
+	filler := order{Size: 10}
+	for _, layer := range many("filler") {
+		filler.Names = append(filler.Names, layer.name)
+	}
+	p := s.start(t, filler)
+	p.object(t)
+	p.end(t)
+	s.age(t, s.root, day)
 	s.cluster.Do(t, "quota", s.root, fmt.Sprint(len(s.tree(t, s.root))), noLimit)
 	s.expectFallback(t, small("env"), "The NameSpace quota (directories and files) of directory "+s.root+" is exceeded")
 	removed, _ := s.collect(t, 0, false)
-	equal(t, "removed", removed, "filler")
+	contains(t, removed, "filler0")
+	equal(t, "layers left", len(s.named(t, "sparkship-")), 0)
+}
+
+// fakeManager answers with this list of applications, and with totals that count so many.
+func fakeManager(t *testing.T, list string, running int) (address string) {
+	manager := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/metrics") {
+			_, _ = fmt.Fprintf(w, `{"clusterMetrics":{"appsRunning":%d,"appsPending":0}}`, running)
+		} else {
+			_, _ = fmt.Fprint(w, list)
+		}
+	}))
+	t.Cleanup(manager.Close)
+	return manager.Listener.Addr().String()
 }

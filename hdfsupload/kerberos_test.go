@@ -128,6 +128,12 @@ func TestKerberosWithPrivacy(t *testing.T) {
 			s.Principal, s.Keytab = "etl/edge1", kdc.Keytab(t, "etl/edge1")
 			s.withTicket(t, "bob", "1h").expectPrivateUpload(t)
 		},
+		"local: keytab": func(t *testing.T, s *site) {
+			s.Principal, s.Keytab = "ann", "local:"+kdc.Keytab(t, "ann")
+			s.expectPrivateUpload(t)
+			s.Keytab, s.ClusterMode = "local:/only/on/the/nodes", true
+			s.withTicket(t, "ann", "1h").expectPrivateUpload(t)
+		},
 		"keytab by the shell": func(t *testing.T, s *site) {
 			s.Principal, s.Keytab = "ann@"+hadoop.Realm, kdc.Keytab(t, "ann")
 			s.withOddConfig(t).expectHit(t)
@@ -178,7 +184,7 @@ func TestKerberosWithPrivacy(t *testing.T) {
 			s = s.withTicket(t, "ann", "1h")
 			s.submitAndEnd(t, small("batch"))
 			s.submitAndEnd(t, small("streaming"))
-			application := cluster.Do(t, "submit", Tag(small("streaming").Digest))
+			application := cluster.Do(t, "submit", tag(imageOf(small("streaming")).Digest))
 			removed, kept := s.collect(t, 0, false)
 			contains(t, kept["streaming"], application)
 			equal(t, "removed", removed, "batch")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"sparkship/hdfsupload/hadoopconf"
@@ -50,9 +51,8 @@ func parseLocation(setting string) (location, error) {
 	}
 	var problem string
 	switch {
-	case strings.Contains(setting, "@") && hasPassword(fileSystem.Authority):
-		return location{}, hint.With(errors.New("the store's URI holds a password, which would show in Spark's logs"),
-			"put credentials in Hadoop's settings")
+	case holdsCredentials(fileSystem), strings.Contains(setting, "@") && hasPassword(fileSystem.Authority):
+		return location{}, errCredentials
 	case fileSystem.Scheme == "" || !path.IsAbs(root):
 		problem = "it is neither a URI nor an absolute path"
 	case path.Clean(root) == "/":
@@ -63,13 +63,25 @@ func parseLocation(setting string) (location, error) {
 		return localAt(root), nil
 	case strings.ContainsAny(root, specialToSpark):
 		problem = fmt.Sprintf("Spark cannot name a path with `%c` in it", root[strings.IndexAny(root, specialToSpark)])
-	case strings.ContainsAny(fileSystem.Scheme+fileSystem.Authority, ", #"):
+	case strings.ContainsAny(fileSystem.Scheme+fileSystem.Authority, ", #?;="):
 		problem = "it must name one file system: for an HA pair, the nameservice"
 	default:
 		return location{fileSystem, path.Clean(root)}, nil
 	}
-	return location{}, hint.With(fmt.Errorf("cannot use the store `%s`: %s", setting, problem),
+	// What a URI has before an @, or after a ? or a #, may be a secret.
+	if setting = "`" + setting + "`"; strings.ContainsAny(setting, "@?#;=") {
+		setting = "that was given"
+	}
+	return location{}, hint.With(fmt.Errorf("cannot use the store %s: %s", setting, problem),
 		"give `--ship-store` a value like `hdfs:///apps/sparkship` or `/data/sparkship`")
+}
+
+var errCredentials = hint.With(errors.New("the store's URI holds a password or a key, which would show in Spark's logs"), "put credentials in Hadoop's settings")
+
+// holdsCredentials allows a name before the host only where it is that of a container.
+func holdsCredentials(f hadoopconf.FileSystem) bool {
+	user, _, found := strings.Cut(f.Authority, "@")
+	return found && (strings.Contains(user, ":") || !slices.Contains([]string{"abfs", "abfss", "wasb", "wasbs", "oci"}, f.Scheme))
 }
 
 // hasPassword looks for a colon that starts no port. A slash in a password cuts the authority short of its @.
@@ -81,8 +93,7 @@ func hasPassword(authority string) bool {
 // resolve fills in the defaults, and spells the file system as Spark spells the one that it stages on: Spark copies
 // an archive from any other.
 func (l location) resolve(ctx context.Context, conf *hadoopconf.Conf, stagingDir, user string) location {
-	staging, stagingRoot := hadoopconf.SplitURI(stagingDir)
-	staging = conf.Qualify(staging)
+	staging, stagingRoot := stagingPlace(conf, stagingDir)
 	if l.root == "" {
 		l = location{conf.DefaultFS(), path.Join(conf.Home(conf.DefaultFS(), user), defaultRootName)}
 		if !conf.Same(ctx, l.FileSystem, staging) {
@@ -93,4 +104,10 @@ func (l location) resolve(ctx context.Context, conf *hadoopconf.Conf, stagingDir
 		l.FileSystem = staging
 	}
 	return l
+}
+
+// stagingPlace returns where Spark puts what it uploads for a job.
+func stagingPlace(conf *hadoopconf.Conf, stagingDir string) (hadoopconf.FileSystem, string) {
+	staging, root := hadoopconf.SplitURI(stagingDir)
+	return conf.Qualify(staging), root
 }

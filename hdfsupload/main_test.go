@@ -62,20 +62,22 @@ func sharedCluster(t *testing.T) *hadoop.Cluster {
 type order struct {
 	URI, CacheDir, LeaseDir string
 	Environ                 []string
-	Name                    string
+	Names                   []string
 	Size                    int
 	// Stall stops the upload half way, for good.
 	Stall bool
+	// Collect runs `gc --older-than 0s` again and again in place of a submit.
+	Collect bool
 }
 
 // report is what it says, once when it starts to pack and once at its end.
 type report struct {
 	Packing  bool
-	Object   Object
+	Objects  []Object
 	Warnings string
 }
 
-// actAsSubmit ensures an archive and then, like sparkship, becomes another program, which ends with its input.
+// actAsSubmit publishes an image and then, like sparkship, becomes another program, which ends with its input.
 func actAsSubmit(text string) error {
 	var o order
 	if err := json.Unmarshal([]byte(text), &o); err != nil {
@@ -87,22 +89,30 @@ func actAsSubmit(text string) error {
 	if err != nil {
 		return err
 	}
-	archive := newArchive(o.Name, o.Size)
-	archive.halfWay = func() error {
+	for o.Collect {
+		if _, err := store.Collect(ctx, Sweep{}); err != nil {
+			return err
+		}
+	}
+	var layers []*testLayer
+	for _, name := range o.Names {
+		layers = append(layers, newLayer(name, o.Size))
+	}
+	layers[0].halfWay = func() error {
 		err := reports.Encode(report{Packing: true})
 		if o.Stall {
 			_, err = io.ReadAll(os.Stdin)
 		}
 		return err
 	}
-	objects, err := store.Ensure(ctx, []Archive{archive.Archive})
+	published, err := store.Publish(ctx, imageOf(layers...))
 	if err != nil {
 		return err
 	}
 	if err := store.Close(); err != nil {
 		return err
 	}
-	if err := reports.Encode(report{Object: objects[0], Warnings: warnings.String()}); err != nil {
+	if err := reports.Encode(report{Objects: published.Objects, Warnings: warnings.String()}); err != nil {
 		return err
 	}
 	return syscall.Exec("/bin/cat", []string{"cat"}, nil)
@@ -117,12 +127,15 @@ type submit struct {
 	packed  bool
 }
 
-func (s *site) startSubmit(t *testing.T, archive *testArchive, stall bool) *submit {
+func (s *site) startSubmit(t *testing.T, archive *testLayer, stall bool) *submit {
 	t.Helper()
-	text := must(json.Marshal(order{
-		URI: s.URI, CacheDir: t.TempDir(), LeaseDir: s.leaseDir, Environ: s.Environ,
-		Name: archive.name, Size: len(archive.content), Stall: stall,
-	}))(t)
+	return s.start(t, order{Names: []string{archive.name}, Size: len(archive.content), Stall: stall})
+}
+
+func (s *site) start(t *testing.T, o order) *submit {
+	t.Helper()
+	o.URI, o.CacheDir, o.LeaseDir, o.Environ = s.URI, t.TempDir(), s.leaseDir, s.Environ
+	text := must(json.Marshal(o))(t)
 	p := &submit{Cmd: exec.Command(must(os.Executable())(t))}
 	p.Env, p.Stderr = []string{submitVariable + "=" + string(text)}, &p.stderr
 	p.input, p.reports = must(p.StdinPipe())(t), json.NewDecoder(must(p.StdoutPipe())(t))
@@ -148,7 +161,7 @@ func (p *submit) object(t *testing.T) Object {
 		if r := p.next(t); r.Warnings != "" {
 			t.Fatalf("the submit warned: %s", r.Warnings)
 		} else if !r.Packing {
-			return r.Object
+			return r.Objects[0]
 		}
 	}
 }
@@ -165,7 +178,7 @@ func (p *submit) kill() {
 }
 
 // submitAndEnd leaves an archive whose submit is over.
-func (s *site) submitAndEnd(t *testing.T, archive *testArchive) Object {
+func (s *site) submitAndEnd(t *testing.T, archive *testLayer) Object {
 	t.Helper()
 	p := s.startSubmit(t, archive, false)
 	defer p.end(t)

@@ -1,10 +1,9 @@
 package hdfsupload
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -16,10 +15,13 @@ import (
 	"sparkship/hdfsupload/kerberos"
 	"sparkship/hdfsupload/lease"
 	"sparkship/hdfsupload/repo"
+	"sparkship/internal/digest"
 )
 
 // rootMode lets other users reach a shared folder in a new store, but not list the store.
 const rootMode = 0o711
+
+const defaultWorkers, maxWorkers = 4, 8
 
 // hostLeaseDir is the same whatever the cache directory and TMPDIR, so that `gc` sees every submit of this user.
 func hostLeaseDir() string {
@@ -73,19 +75,19 @@ func (s *Store) userName(ctx context.Context, uid int) string {
 }
 
 // newRepo returns a store without its file system.
-func (s *Store) newRepo(at location, user string) (repo.Repo, error) {
-	leases, err := lease.Open(user+"@"+at.root, s.leaseDir, s.locksDir())
-	return repo.Repo{Root: at.root, User: user, RootMode: rootMode, Share: s.config.Share, Leases: leases, Log: s.config.Log}, err
+func (s *Store) newRepo(at location, user string) repo.Repo {
+	return repo.Repo{
+		Root: at.root, User: user, RootMode: rootMode, Encrypted: new(bool), Log: s.config.Log,
+		Workers: min(cmp.Or(max(s.config.Workers, 0), defaultWorkers), maxWorkers), SpoolDir: filepath.Join(s.config.CacheDir, "spool"),
+		Leases: lease.Open(user+"@"+at.root, s.leaseDir, s.locksDir()),
+	}
 }
 
 func (s *Store) localTarget(ctx context.Context, at location) target {
-	r, err := s.newRepo(at, s.userName(ctx, os.Geteuid()))
-	if err != nil {
-		return target{location: at, err: err}
-	}
+	r := s.newRepo(at, s.userName(ctx, os.Geteuid()))
 	r.FS = local.FS{Root: at.root, UserName: func(uid int) string { return s.userName(ctx, uid) }}
 	if at == s.cacheLocation() {
-		r.RootMode, r.OwnRoot, r.Share = 0o700, true, false
+		r.RootMode, r.OwnRoot, r.NoSharing = 0o700, true, true
 	}
 	return target{location: at, routes: []route{{&r, at, RouteLocal}}}
 }
@@ -94,19 +96,14 @@ func (s *Store) cacheLocation() location {
 	return localAt(filepath.Join(s.config.CacheDir, "store"))
 }
 
-// memo names a file that remembers something about this store.
-func (r route) memo(dir, what string) string {
-	return filepath.Join(dir, fmt.Sprintf("%s-%.8x", what, sha256.Sum256([]byte(r.String()))))
-}
-
 // object spells p for Spark. If Spark would misread the local root's name, the URI goes through a link with a plain one.
-func (r route) object(p repo.Placed) (Object, error) {
+func (r route) object(d digest.Digest, p repo.Placed) (Object, error) {
 	if r.isLocal() && strings.ContainsAny(r.root, specialToSpark) {
-		link := r.memo(r.Leases.Dir(), "store")
+		link := r.Leases.File("store")
 		if err := os.Symlink(r.root, link); err != nil && !errors.Is(err, os.ErrExist) {
 			return Object{}, err
 		}
 		p.Path = link + strings.TrimPrefix(p.Path, r.root)
 	}
-	return Object{Digest: parsed(p.Digest), URI: r.URI(p.Path), Route: r.name, Size: p.Size, Stored: p.Stored, Uploaded: p.Uploaded}, nil
+	return Object{Digest: d, URI: r.URI(p.Path), Route: r.name, Size: p.Size, Stored: p.Stored, Uploaded: p.Uploaded, Shared: p.Shared}, nil
 }

@@ -119,7 +119,7 @@ func TestStoreOnANameserviceFromAnIncludedFile(t *testing.T) {
 		addresses = append(addresses, strings.Replace(address, "localhost", "${host}", 1))
 	}
 	hadoop.WriteSettings(t, filepath.Join(dir, "pair.xml"), hadoop.PairSettings("other", addresses...))
-	s.URI = "hdfs://other" + s.root
+	s.URI, s.StagingDir = "hdfs://other"+s.root, "hdfs://other/staging"
 	contains(t, s.with("HADOOP_CONF_DIR=", "YARN_CONF_DIR="+dir).ensure(t, env)[0].URI, s.URI)
 }
 

@@ -15,16 +15,17 @@ import (
 
 	"sparkship/e2e/testbed"
 	"sparkship/internal/environ"
+	"sparkship/internal/hint"
 )
 
-// interceptShell runs action before the one `hadoop` command that matches the shell pattern.
+// interceptShell runs action before the first `hadoop` command that matches the shell pattern.
 func (s *site) interceptShell(t *testing.T, pattern string, action func()) {
 	t.Helper()
 	dir, env := t.TempDir(), environ.Vars(s.Environ)
 	gate := filepath.Join(dir, "gate")
 	check(t, syscall.Mkfifo(gate, 0o600))
 	install := exec.Command("/bin/sh", "-c", `cat >"$0" && chmod 700 "$0"`, filepath.Join(dir, "hadoop"))
-	install.Stdin = strings.NewReader(fmt.Sprintf("#!/bin/sh\ncase \"$*\" in %s) cat '%s' ;; esac\nexec '%s' \"$@\"\n", pattern, gate, env.OnPath("hadoop")[0]))
+	install.Stdin = strings.NewReader(fmt.Sprintf("#!/bin/sh\ncase \"$*\" in %s) cat '%s' && rm '%[2]s' ;; esac\nexec '%s' \"$@\"\n", pattern, gate, env.OnPath("hadoop")[0]))
 	check(t, install.Run())
 	s.Environ = env.With("PATH", dir+":"+env.Get("PATH"))
 	go func() {
@@ -89,16 +90,57 @@ func TestDefaultACLDoesNotOpenTheArchive(t *testing.T) {
 	}
 }
 
+func bucketSite(t *testing.T) *site {
+	s := nativeSite(t)
+	s.URI, s.YARN, s.route = "bucket://test"+t.TempDir(), false, RouteShell
+	s.Overrides = map[string]string{"fs.bucket.impl": "Bucket", "fs.bucket.secret.key": "hunter2"}
+	return s
+}
+
 func TestObjectStore(t *testing.T) {
 	t.Parallel()
-	s, env := nativeSite(t), small("env")
-	s.URI, s.route = "bucket://test"+t.TempDir(), RouteShell
-	s.Overrides = map[string]string{"fs.bucket.impl": "Bucket", "fs.bucket.secret.key": "hunter2"}
-	s.ensure(t, env)
-	equal(t, "uploaded again", s.ensure(t, env)[0].Uploaded, false)
-	equal(t, "JVMs for an upload and a hit", len(s.client.Commands()), 6+1)
+	s, env := bucketSite(t), small("env")
+	equal(t, "shared", s.sharing().ensure(t, env)[0].Shared, false)
+	equal(t, "uploaded again", s.sharing().ensure(t, env)[0].Uploaded, false)
+	s.expectJVMs(t, "the first upload and a hit", 6+1)
 	equal(t, "a secret on a command line", strings.Contains(fmt.Sprint(s.client.Commands()), "hunter2"), false)
+
+	t.Log("Spark copies from the bucket to its private staging directory, unless that is in the bucket too")
+	s.YARN = true
+	must(s.open(t).Publish(t.Context(), imageOf(env)))(t)
+	contains(t, s.lastWarning.String(), "copies every layer")
+	s.StagingDir = "bucket://test/staging"
+	_, err := s.open(t).Publish(t.Context(), imageOf(env))
+	contains(t, fmt.Sprint(err), "reports every file as readable to all")
+	contains(t, hint.Of(err), "`spark.yarn.stagingDir` to a directory on `hdfs://")
 
 	s.URI = "nosuch://test/store"
 	s.expectFallback(t, env, "No FileSystem for scheme")
+}
+
+// The rival publishes after we have last looked, so both upload.
+func TestTwoHostsPublishToABucketAtOnce(t *testing.T) {
+	t.Parallel()
+	s, env := bucketSite(t), small("env")
+	rival, given := s.onAnotherHost(t).open(t), make(chan os.FileInfo, 1)
+	var theirs Published
+	s.interceptShell(t, `*" -put "*`, func() {
+		defer close(given)
+		if theirs, _ = rival.Publish(t.Context(), imageOf(env)); len(theirs.Objects) > 0 {
+			info, _ := os.Stat(strings.TrimPrefix(theirs.Objects[0].URI, "bucket://test"))
+			given <- info
+		}
+	})
+	equal(t, "uploaded", s.ensure(t, env)[0].Uploaded, true)
+	before := <-given
+	after := must(os.Stat(pathOf(t, theirs.Objects[0])))(t)
+	equal(t, "the rival's file is untouched", os.SameFile(before, after) && before.ModTime().Equal(after.ModTime()), true)
+}
+
+func TestShellUploadsWithoutRoomOnThisHost(t *testing.T) {
+	t.Parallel()
+	s := shellSite(t)
+	s.quickly().ensure(t, small("first"))
+	s.CacheDir = os.DevNull
+	equal(t, "uploaded", s.ensure(t, small("env"))[0].Uploaded, true)
 }

@@ -23,18 +23,22 @@ import (
 
 	"sparkship/e2e/hadoop"
 	"sparkship/hdfsupload/host"
+	"sparkship/internal/digest"
 )
 
 // site is one user on one host, with a store of its own.
 type site struct {
 	Config
 	// leaseDir makes the host.
-	leaseDir    string
+	leaseDir string
+	// share asks for every layer to be shared.
+	share       bool
 	route       string
 	user, root  string
 	cluster     *hadoop.Cluster
 	client      hadoop.Client
 	lastWarning *logBuffer
+	jvms        int
 }
 
 var siteCount atomic.Int32
@@ -69,7 +73,7 @@ func shellSite(t *testing.T) *site {
 }
 
 func (s site) viaShell() *site {
-	s.URI, s.route = "viewfs://all"+s.root, RouteShell
+	s.URI, s.StagingDir, s.route = "viewfs://all"+s.root, "viewfs://all/sites", RouteShell
 	return &s
 }
 
@@ -84,7 +88,7 @@ func (s site) as(t *testing.T, user string) *site {
 }
 
 func (s site) sharing() *site {
-	s.Share = true
+	s.share = true
 	return &s
 }
 
@@ -108,24 +112,33 @@ func (s *site) open(t *testing.T) *Store {
 	return store
 }
 
-// ensure expects the archives whole, by the site's route and with no warning.
-func (s *site) ensure(t *testing.T, archives ...*testArchive) []Object {
+// ensure publishes an image of these layers, and expects them whole, by the site's route and with no warning.
+func (s *site) ensure(t *testing.T, layers ...*testLayer) []Object {
 	t.Helper()
-	objects := must(s.open(t).Ensure(t.Context(), plain(archives)))(t)
+	return s.publish(t, layers...).Objects
+}
+
+func (s *site) publish(t *testing.T, layers ...*testLayer) Published {
+	t.Helper()
+	image := imageOf(layers...)
+	for i := range image.Layers {
+		image.Layers[i].Shared = image.Layers[i].Shared || s.share
+	}
+	published := must(s.open(t).Publish(t.Context(), image))(t)
 	if warning := s.lastWarning.String(); warning != "" {
 		t.Fatalf("warned: %s", warning)
 	}
-	for i, object := range objects {
+	for i, object := range published.Objects {
 		equal(t, "route", object.Route, s.route)
-		s.expectWhole(t, object, archives[i])
+		s.expectWhole(t, object, layers[i])
 	}
-	return objects
+	return published
 }
 
 // expectFallback expects a new archive in the local cache, and one warning with the cause.
-func (s *site) expectFallback(t *testing.T, archive *testArchive, cause string) {
+func (s *site) expectFallback(t *testing.T, archive *testLayer, cause string) {
 	t.Helper()
-	object := must(s.open(t).Ensure(t.Context(), []Archive{archive.Archive}))(t)[0]
+	object := must(s.open(t).Publish(t.Context(), imageOf(archive)))(t).Objects[0]
 	if warning := s.lastWarning.String(); strings.Count(warning, "\n") != 1 || !strings.Contains(warning, cause) || strings.Contains(warning, `\n`) {
 		t.Fatalf("want one line of warning with %q, got %q", cause, warning)
 	}
@@ -135,7 +148,7 @@ func (s *site) expectFallback(t *testing.T, archive *testArchive, cause string) 
 	s.expectWhole(t, object, archive)
 }
 
-func (s *site) expectWhole(t *testing.T, object Object, archive *testArchive) {
+func (s *site) expectWhole(t *testing.T, object Object, archive *testLayer) {
 	t.Helper()
 	var content []byte
 	if file := pathOf(t, object); strings.HasPrefix(object.URI, "file:") || strings.HasPrefix(object.URI, "bucket:") {
@@ -152,8 +165,9 @@ func pathOf(t *testing.T, object Object) string {
 	return must(url.Parse(object.URI))(t).Path
 }
 
-func (s *site) dirOf(archive *testArchive) string {
-	return path.Join(s.root, s.user, "v1", archive.Digest.String())
+// dirOf returns the record of the image that has only this layer.
+func (s *site) dirOf(archive *testLayer) string {
+	return path.Join(s.root, s.user, "v2/images", imageOf(archive).Digest.String())
 }
 
 // tree returns all that is under top, seen without the code under test.
@@ -224,9 +238,9 @@ func (s *site) age(t *testing.T, top string, by time.Duration) {
 	}
 }
 
-// testArchive is the same bytes for the same name.
-type testArchive struct {
-	Archive
+// testLayer is the same bytes for the same name.
+type testLayer struct {
+	Layer
 	name    string
 	content []byte
 	writes  atomic.Int32
@@ -234,11 +248,11 @@ type testArchive struct {
 	halfWay func() error
 }
 
-func newArchive(name string, size int) *testArchive {
+func newLayer(name string, size int) *testLayer {
 	seed := sha256.Sum256([]byte(name))
-	a := &testArchive{name: name, content: make([]byte, size), halfWay: func() error { return nil }}
+	a := &testLayer{name: name, content: make([]byte, size), halfWay: func() error { return nil }}
 	_, _ = rand.NewChaCha8(seed).Read(a.content)
-	a.Archive = Archive{Digest: seed, Source: "/envs/" + name, Write: func(_ context.Context, w io.Writer) error {
+	a.Layer = Layer{Digest: seed, Write: func(_ context.Context, w io.Writer) error {
 		a.writes.Add(1)
 		if _, err := w.Write(a.content[:size/2]); err != nil {
 			return err
@@ -252,22 +266,42 @@ func newArchive(name string, size int) *testArchive {
 	return a
 }
 
-func small(name string) *testArchive { return newArchive(name, 3000) }
+func small(name string) *testLayer { return newLayer(name, 3000) }
 
 // large spans several blocks.
-func large(name string) *testArchive { return newArchive(name, 5*blockSize+17) }
+func large(name string) *testLayer { return newLayer(name, 5*blockSize+17) }
 
-func plain(archives []*testArchive) (plain []Archive) {
-	for _, archive := range archives {
-		plain = append(plain, archive.Archive)
+// imageOf is the same image for the same layers. It is named after the first.
+func imageOf(layers ...*testLayer) Image {
+	image := Image{Source: "/envs/" + layers[0].name, Beside: []byte("beside")}
+	for _, layer := range layers {
+		image.Layers, image.Manifest = append(image.Layers, layer.Layer), fmt.Appendln(image.Manifest, layer.name)
 	}
-	return plain
+	image.Digest = digest.Of(image.Manifest)
+	return image
+}
+
+// many returns small layers, as many as a real image has.
+func many(name string) (layers []*testLayer) {
+	for i := range 25 {
+		layers = append(layers, small(fmt.Sprint(name, i)))
+	}
+	return layers
+}
+
+func uploaded(objects []Object) (count int) {
+	for _, object := range objects {
+		if object.Uploaded {
+			count++
+		}
+	}
+	return count
 }
 
 type logBuffer struct{ bytes.Buffer }
 
 func (b *logBuffer) logger() zerolog.Logger {
-	return zerolog.New(zerolog.SyncWriter(b)).Level(zerolog.InfoLevel)
+	return zerolog.New(zerolog.SyncWriter(b)).Level(zerolog.WarnLevel)
 }
 
 func check(t *testing.T, err error) {

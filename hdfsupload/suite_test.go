@@ -10,45 +10,59 @@ import (
 	"testing"
 	"time"
 
-	"sparkship/internal/digest"
+	"sparkship/internal/disk"
 )
 
 const day = 24 * time.Hour
 
 func TestUploadThenHit(t *testing.T) {
 	onEveryRoute(t, func(t *testing.T, s *site) {
-		env, code := large("env"), small("code")
-		code.Source = strings.Repeat("/a long, odd: päth*", 20)
-		planned := must(s.open(t).Lookup(t.Context(), []digest.Digest{env.Digest}))(t)[0]
+		layers := append(many("package"), large("env"))
+		layers[0].name = strings.Repeat("a long, odd: päth*", 20)
+		planned := must(s.open(t).Lookup(t.Context(), imageOf(layers...)))(t).Objects[0]
 		equal(t, "stored before the upload", planned.Stored, false)
 		equal(t, "files after a lookup", len(s.tree(t, s.root)), 0)
 
-		first := s.ensure(t, env, code)
-		equal(t, "planned place", planned.URI, first[0].URI)
-		equal(t, "layout", pathOf(t, first[0]), fmt.Sprintf("%s/%s/v1/%s/sparkship-%[3]s.tar.gz", s.root, s.user, env.Digest))
-		equal(t, "uploaded", first[0].Uploaded && first[1].Uploaded, true)
-		equal(t, "temporary directories", len(s.named(t, "tmp-")), 0)
+		first := s.publish(t, layers...)
+		contains(t, first.Objects[0].URI, strings.TrimSuffix(planned.URI, ".tar.gz")+"-")
+		equal(t, "directory", path.Dir(pathOf(t, first.Objects[0])), path.Join(s.root, s.user, "v2/layers"))
+		equal(t, "uploaded", uploaded(first.Objects), len(layers))
+		equal(t, "tags", fmt.Sprint(first.Tags), "[sparkship-"+imageOf(layers...).Digest.String()+"]")
+		equal(t, "temporary files", len(s.named(t, "tmp-")), 0)
 		for _, file := range s.tree(t, path.Join(s.root, s.user)) {
 			equal(t, "access of others to "+file.Path, file.Mode&0o077, 0)
 		}
 		equal(t, "mode of the root", s.tree(t, s.root)[0].Mode.Perm(), 0o711)
+		s.expectJVMs(t, "a lookup and the first upload", 1+7)
 
-		published, jvms := s.tree(t, pathOf(t, first[0]))[0], len(s.client.Commands())
+		published := s.tree(t, pathOf(t, first.Objects[0]))[0]
 		s.CacheDir = t.TempDir()
-		second := s.ensure(t, env, code, env)
-		equal(t, "uploaded again", second[0].Uploaded || second[1].Uploaded, false)
-		equal(t, "place", second[2].URI, first[0].URI)
-		equal(t, "writes", env.writes.Load()+code.writes.Load(), 2)
-		equal(t, "the archive after a hit", s.tree(t, published.Path)[0], published)
-		equal(t, "JVMs for a hit", len(s.client.Commands())-jvms, map[string]int{RouteShell: 1}[s.route])
+		second := s.ensure(t, layers...)
+		equal(t, "uploaded again", uploaded(second), 0)
+		equal(t, "writes", layers[0].writes.Load(), 1)
+		equal(t, "the layer after a hit", s.tree(t, pathOf(t, second[0]))[0], published)
+		s.expectJVMs(t, "a hit", 1)
+		equal(t, "uploaded by another host", uploaded(s.onAnotherHost(t).ensure(t, layers...)), 0)
+		s.expectJVMs(t, "another host's first hit", 3)
+		equal(t, "uploaded for one changed layer", uploaded(s.ensure(t, append([]*testLayer{small("edit")}, layers[1:]...)...)), 1)
+		s.expectJVMs(t, "a later upload", 6)
 
-		sources := map[string]string{}
-		for _, entry := range must(s.open(t).List(t.Context()))(t) {
-			sources[entry.URI] = fmt.Sprint(entry.Source, entry.Size, time.Since(entry.LastUsed) < time.Hour, time.Since(entry.Created) < time.Hour)
+		listed := map[string]string{}
+		for _, e := range must(s.open(t).List(t.Context()))(t) {
+			listed[e.Source] = fmt.Sprint(e.Layers, e.Size, e.Alone, time.Since(e.LastUsed) < time.Hour, time.Since(e.Created) < time.Hour)
 		}
-		equal(t, "listed", len(sources), 2)
-		equal(t, "listed code", sources[first[1].URI], fmt.Sprint(code.Source, len(code.content), true, true))
+		want := fmt.Sprint(26, 25*3000+len(layers[25].content), 3000, true, true)
+		equal(t, "listed", fmt.Sprint(listed), fmt.Sprint(map[string]string{"/envs/edit": want, "/envs/" + layers[0].name: want}))
 	})
+}
+
+// expectJVMs counts those since its last call. Only the shell route may start any.
+func (s *site) expectJVMs(t *testing.T, what string, want int) {
+	t.Helper()
+	commands := s.client.Commands()[s.jvms:]
+	if s.jvms += len(commands); len(commands) != map[string]int{RouteShell: want}[s.route] {
+		t.Errorf("JVMs for %s: got %d, want %d:\n%.4000s", what, len(commands), want, strings.Join(commands, "\n"))
+	}
 }
 
 func TestFailedWritePublishesNothing(t *testing.T) {
@@ -57,7 +71,7 @@ func TestFailedWritePublishesNothing(t *testing.T) {
 		changed := &fs.PathError{Op: "open", Path: "/envs/lib.so", Err: fs.ErrPermission}
 		code, env := small("code"), large("env")
 		env.halfWay = func() error { return changed }
-		_, err := s.open(t).Ensure(t.Context(), plain([]*testArchive{code, env}))
+		_, err := s.open(t).Publish(t.Context(), imageOf(code, env))
 		equal[error](t, "error", err, changed)
 		equal(t, "writes", env.writes.Load(), 1)
 		equal(t, "warning", s.lastWarning.String(), "")
@@ -70,28 +84,87 @@ func TestInterruptRemovesTheUpload(t *testing.T) {
 		ctx, interrupt := context.WithCancel(t.Context())
 		env := large("env")
 		env.halfWay = func() error {
-			equal(t, "uploads under way", len(s.named(t, "tmp-")), 1)
 			interrupt()
 			return nil
 		}
-		_, err := s.open(t).Ensure(ctx, []Archive{env.Archive})
+		_, err := s.open(t).Publish(ctx, imageOf(env))
+		equal(t, "files in the spool", len(disk.Glob(s.CacheDir, "spool/*")), 0)
 		equal(t, "cancelled", errors.Is(err, context.Canceled), true)
 		equal(t, "warning", s.lastWarning.String(), "")
 		equal(t, "files left", len(s.named(t, "tmp-"))+len(s.named(t, "sparkship-")), 0)
 	})
 }
 
-func TestDamagedArchivesAreReplaced(t *testing.T) {
+func TestMissingAndShortLayersAreReplaced(t *testing.T) {
 	onEveryRoute(t, func(t *testing.T, s *site) {
-		truncated, deleted, unsigned := small("truncated"), small("deleted"), small("never published")
-		objects := s.ensure(t, truncated, deleted)
+		layers := []*testLayer{small("truncated"), small("deleted"), small("sound")}
+		objects := s.quickly().ensure(t, layers...)
 		s.write(t, pathOf(t, objects[0]), "short")
 		s.remove(t, pathOf(t, objects[1]))
-		s.write(t, path.Join(s.dirOf(unsigned), "sparkship-"+unsigned.Digest.String()+".tar.gz"), "half")
-		for _, object := range s.ensure(t, truncated, deleted, unsigned) {
-			equal(t, "uploaded", object.Uploaded, true)
-		}
+		again := s.ensure(t, layers...)
+		equal(t, "uploaded", fmt.Sprint(again[0].Uploaded, again[1].Uploaded, again[2].Uploaded), "true true false")
+		equal(t, "uploaded by another host", uploaded(s.quickly().onAnotherHost(t).ensure(t, layers...)), 0)
 	})
+}
+
+func TestRefreshPublishesDamageAnewAndLeavesTheOldFile(t *testing.T) {
+	onEveryRoute(t, func(t *testing.T, s *site) {
+		flipped, sound, code := small("flipped"), small("sound"), small("code")
+		before, other := s.quickly().ensure(t, flipped, sound), s.quickly().onAnotherHost(t)
+		other.ensure(t, code, flipped)
+		s.write(t, pathOf(t, before[0]), strings.Repeat("x", len(flipped.content)))
+		s.chmod(t, pathOf(t, before[0]), 0o600)
+		given := s.tree(t, pathOf(t, before[0]))[0]
+
+		s.Refresh = true
+		after := must(s.open(t).Publish(t.Context(), imageOf(flipped, sound)))(t).Objects
+		contains(t, s.lastWarning.String(), "publishing `"+given.Path+"` anew")
+		s.expectWhole(t, after[0], flipped)
+		equal(t, "the sound layer", after[1].URI, before[1].URI)
+		equal(t, "the file that a job was given", s.tree(t, given.Path)[0], given)
+		equal(t, "uploaded for another image on another host", uploaded(other.ensure(t, code, flipped)), 0)
+	})
+}
+
+func TestLoadAndRunFromAnotherHost(t *testing.T) {
+	onEveryRoute(t, func(t *testing.T, s *site) {
+		env, code := large("env"), small("code")
+		published, want := s.quickly().ensure(t, env, code), imageOf(env, code)
+		later := want
+		later.Beside = []byte("later")
+		must(s.quickly().open(t).Publish(t.Context(), later))(t)
+
+		store := s.onAnotherHost(t).open(t)
+		image, objects, err := store.Load(t.Context(), want.Digest.Short())
+		check(t, err)
+		equal(t, "loaded", fmt.Sprintf("%s %s %s %s", image.Digest, image.Source, image.Manifest, image.Beside), want.Digest.String()+" /envs/env env\ncode\n beside")
+		equal(t, "place", pathOf(t, objects[1]), pathOf(t, published[1]))
+		equal(t, "marks of use after a load", len(s.named(t, "used-")), 1)
+		elsewhere := localSite(t)
+		elsewhere.expectWhole(t, must(elsewhere.open(t).Publish(t.Context(), image))(t).Objects[0], env)
+
+		s.remove(t, pathOf(t, published[1]))
+		_, err = store.Publish(t.Context(), image)
+		contains(t, fmt.Sprint(err), "cannot read the layer "+code.Digest.Short())
+		_, _, err = s.quickly().open(t).Load(t.Context(), env.Digest.String())
+		equal(t, "no such image", errors.Is(err, ErrNoImage), true)
+	})
+}
+
+func TestDryRunChangesNothing(t *testing.T) {
+	t.Parallel()
+	s := localSite(t)
+	s.submitAndEnd(t, small("old"))
+	s.age(t, s.root, 40*day)
+	before := fmt.Sprint(s.tree(t, s.root))
+	s.DryRun = true
+	store := s.open(t)
+	equal(t, "stored", must(store.Publish(t.Context(), imageOf(small("old"))))(t).Objects[0].Stored, true)
+	equal(t, "stored", must(store.Publish(t.Context(), imageOf(small("new"))))(t).Objects[0].Stored, false)
+	check(t, store.Pin(t.Context(), imageOf(small("old")).Digest.Short(), true))
+	equal(t, "would remove", len(must(store.Collect(t.Context(), Sweep{}))(t).Removed), 1)
+	check(t, store.Check(t.Context())[0].Err)
+	equal(t, "the store", fmt.Sprint(s.tree(t, s.root)), before)
 }
 
 func TestWhatOthersCanWriteIsRefused(t *testing.T) {
@@ -100,6 +173,7 @@ func TestWhatOthersCanWriteIsRefused(t *testing.T) {
 		file := pathOf(t, s.ensure(t, env)[0])
 		for _, loose := range []string{file, path.Dir(file), path.Join(s.root, s.user)} {
 			s.chmod(t, loose, 0o770)
+			s = s.onAnotherHost(t)
 			s.expectFallback(t, env, "other users can write to `"+loose+"`")
 			s.chmod(t, loose, 0o700)
 		}
@@ -137,6 +211,6 @@ func TestCheckWritesAndLeavesNoFile(t *testing.T) {
 			}
 		}
 		equal(t, "checks", strings.TrimPrefix(strings.Join(names, ","), "hadoop,kerberos,"), "store,local cache")
-		equal(t, "root, folder and version", len(s.tree(t, s.root)), 3)
+		equal(t, "root, folder, version and layers", len(s.tree(t, s.root)), 4)
 	})
 }

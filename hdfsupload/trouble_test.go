@@ -86,9 +86,8 @@ func TestSpaceQuota(t *testing.T) {
 	equal(t, "files left", len(s.named(t, "tmp-"))+len(s.named(t, "sparkship-")), 1)
 	equal(t, "JVMs", len(s.client.Commands()), 0)
 
-	objects := must(s.open(t).Ensure(t.Context(), []Archive{large("other").Archive, stored.Archive}))(t)
-	equal(t, "routes", objects[0].Route+" "+objects[1].Route, "local native")
-	equal(t, "listed in both", len(must(s.open(t).List(t.Context()))(t)), 3)
+	s.ensure(t, stored)
+	equal(t, "listed in both", len(must(s.open(t).List(t.Context()))(t)), 2)
 }
 
 func TestSafeMode(t *testing.T) {
@@ -109,11 +108,11 @@ func TestHomeDirectory(t *testing.T) {
 	findings := s.open(t).Check(t.Context())
 	contains(t, hint.Of(findings[2].Err), "--ship-store")
 	s.NoFallback = true
-	_, err := s.open(t).Ensure(t.Context(), []Archive{small("env").Archive})
+	_, err := s.open(t).Publish(t.Context(), imageOf(small("env")))
 	contains(t, hint.Of(err), "create your home directory")
 
 	s.cluster.Mkdir(t, "/user/newcomer", "newcomer", "700")
-	contains(t, s.ensure(t, small("env"))[0].URI, "hdfs://pair/user/newcomer/.sparkship/newcomer/v1/")
+	contains(t, s.ensure(t, small("env"))[0].URI, "hdfs://pair/user/newcomer/.sparkship/newcomer/v2/")
 	equal(t, "JVMs", len(s.client.Commands()), 0)
 }
 
@@ -122,23 +121,31 @@ func TestFrozenNameNode(t *testing.T) {
 	s.cluster.Freeze(t)
 	ctx, interrupt := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer interrupt()
-	_, err := s.open(t).Ensure(ctx, []Archive{small("env").Archive})
+	_, err := s.open(t).Publish(ctx, imageOf(small("env")))
 	equal(t, "interrupted", errors.Is(err, context.DeadlineExceeded), true)
 	s.expectFallback(t, small("env"), "i/o timeout")
 	equal(t, "JVMs", len(s.client.Commands()), 0)
 }
 
-func TestOpenFileIsNotTrusted(t *testing.T) {
-	t.Parallel()
+func TestLostBlockIsFoundAndMended(t *testing.T) {
 	s, env := nativeSite(t), small("env")
-	s.cluster.Do(t, "append-and-hold", pathOf(t, s.ensure(t, env)[0]), "the NameNode still reports the old size")
-	equal(t, "replaced", s.ensure(t, env)[0].Uploaded, true)
+	for _, s := range []*site{s, siteOn(t, s.cluster, "ann", map[string]string{"fs.viewfs.mounttable.all.link./sites": s.cluster.URI + "/sites"}).viaShell()} {
+		damage := func() string { return fmt.Sprint(s.quickly().open(t).Check(t.Context())) }
+		lost := s.quickly().ensure(t, env)[0]
+		s.cluster.Do(t, "lose-blocks", pathOf(t, lost))
+		contains(t, damage(), "have lost a block: 1, such as `"+lost.URI)
+		s.Refresh = true
+		mended := must(s.open(t).Publish(t.Context(), imageOf(env)))(t).Objects[0]
+		equal(t, "route and upload", fmt.Sprint(mended.Route, mended.Uploaded), s.route+"true")
+		s.expectWhole(t, mended, env)
+		equal(t, "damage afterwards", strings.Contains(damage(), "lost a block"), false)
+	}
 }
 
 func TestManyFirstSubmitsAtOnce(t *testing.T) {
 	for name, newSite := range map[string]func(*testing.T) *site{RouteLocal: localSite, RouteNative: nativeSite} {
 		t.Run(name, func(t *testing.T) {
-			s, env, random := newSite(t), newArchive("env", blockSize+1), rand.New(rand.NewPCG(14, 32))
+			s, env, random := newSite(t), newLayer("env", blockSize+1), rand.New(rand.NewPCG(14, 32))
 			hosts := []*site{s, s.onAnotherHost(t), s.onAnotherHost(t), s.onAnotherHost(t)}
 			// Half of the hosts start with a submit that is killed half way, while the others wait for it.
 			var stalled, victims, survivors []*submit
@@ -163,7 +170,7 @@ func TestManyFirstSubmitsAtOnce(t *testing.T) {
 			first, packers := survivors[0].object(t), 0
 			published := s.tree(t, pathOf(t, first))[0]
 			for _, p := range survivors[1:] {
-				equal(t, "place", p.object(t).URI, first.URI)
+				s.expectWhole(t, p.object(t), env)
 			}
 			for _, p := range survivors {
 				if p.packed {
@@ -181,31 +188,16 @@ func TestManyFirstSubmitsAtOnce(t *testing.T) {
 			for _, host := range hosts {
 				host.collect(t, 30*day, false)
 			}
-			equal(t, "archives after gc", strings.Join(s.named(t, "sparkship-"), " "), pathOf(t, first))
+			equal(t, "temporary files after gc", len(s.named(t, "tmp-")), 0)
+			s.expectWhole(t, first, env)
 		})
 	}
 }
 
-// The native route publishes after the shell has checked that the place is free, and before its rename.
-func TestShellRenameLosesToNative(t *testing.T) {
+func TestShortUploadIsNotHandedOut(t *testing.T) {
 	t.Parallel()
 	s, env := shellSite(t), small("env")
-	rival := s.quickly().onAnotherHost(t).open(t)
-	won := make(chan error)
-	s.interceptShell(t, `*" -mv "*`, func() {
-		_, err := rival.Ensure(t.Context(), []Archive{env.Archive})
-		go func() { won <- err }()
-	})
-	lost := s.ensure(t, env)[0]
-	check(t, <-won)
-	equal(t, "uploaded", lost.Uploaded, false)
-	equal(t, "archives", strings.Join(s.named(t, "sparkship-"), " "), pathOf(t, lost))
-}
-
-func TestShortUploadIsNotPublished(t *testing.T) {
-	t.Parallel()
-	s := shellSite(t)
-	s.interceptShell(t, `*" -touchz "*`, func() { s.write(t, s.named(t, "sparkship-")[0], "short") })
-	s.expectFallback(t, small("env"), "5 of 3000 bytes arrived")
-	equal(t, "files left", len(s.named(t, "sparkship-")), 0)
+	s.interceptShell(t, `*" -touchz "*used-*`, func() { s.write(t, s.named(t, "sparkship-")[0], "short") })
+	s.ensure(t, env)
+	equal(t, "writes", env.writes.Load(), 2)
 }

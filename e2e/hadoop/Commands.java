@@ -87,10 +87,16 @@ class Commands {
           out.writeBytes(args[1]);
         }
       }
-      case "append-and-hold" -> {
-        FSDataOutputStream out = hdfs.append(new Path(args[0]));
-        out.writeBytes(args[1]);
-        out.hflush();
+      case "lose-blocks" -> {
+        for (var block : hdfs.getClient().getLocatedBlocks(args[0], 0).getLocatedBlocks()) {
+          for (var node : cluster.getDataNodes()) {
+            node.getFSDataset().invalidate(block.getBlock().getBlockPoolId(), new org.apache.hadoop.hdfs.protocol.Block[] {block.getBlock().getLocalBlock()});
+          }
+        }
+        while (hdfs.getClient().getLocatedBlocks(args[0], 0).get(0).getLocations().length > 0) {
+          cluster.triggerBlockReports();
+          Thread.sleep(100);
+        }
       }
       case "read-setting" -> {
         Configuration site = new Configuration(false);

@@ -6,29 +6,52 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"strings"
 	"time"
 )
 
 // FS takes absolute, clean paths, and many at once, because on one route each call starts a JVM.
-// Every call ends in bounded time.
+// Every call ends in bounded time, and calls may run side by side.
 type FS interface {
-	// Look describes each of paths and then the children of each of dirs. What is missing or forbidden is left out.
-	Look(ctx context.Context, paths, dirs []string) (Listing, error)
+	// Look describes paths, and what Children stands for. It finishes each step before it starts the next.
+	// What is missing or forbidden is left out.
+	Look(ctx context.Context, steps ...[]string) (Listing, error)
 	// Mkdir makes dir and its missing parents, all with that mode.
 	Mkdir(ctx context.Context, dir string, mode fs.FileMode) error
 	// Put writes a new file, closed when it returns. Its mode is dirMode less the x bits. A missing parent gets
 	// either dirMode or the mode of the directory above it. write may be called again after a failure.
 	Put(ctx context.Context, file string, dirMode fs.FileMode, write func(io.Writer) error) error
+	// Read copies files to out, one after the other. It stops with ErrDamaged at one whose bytes cannot be had.
+	Read(ctx context.Context, files []string, out io.Writer) error
 	// Touch makes empty private files in directories that exist, or sets their time to now.
 	Touch(ctx context.Context, files []string) error
 	Chmod(ctx context.Context, paths []string, mode fs.FileMode) error
-	// Rename moves a directory atomically. If the target holds anything, it fails or lands inside the target.
+	// Rename gives a file a name that nothing has.
 	Rename(ctx context.Context, from, to string) error
-	// Remove deletes each tree atomically. A missing one is no error.
+	// Remove deletes each tree. A missing one is no error.
 	Remove(ctx context.Context, paths []string) error
-	// Closed reports whether no writer has the file open, as far as the route can tell, and evicts any that has.
-	Closed(ctx context.Context, file string) (bool, error)
 }
+
+// TreePutter is an FS on which one call for many files costs much less than a Put for each.
+type TreePutter interface {
+	// PutTrees merges two or more local directories, of size bytes in all, into their namesakes in dir, which exists.
+	PutTrees(ctx context.Context, trees []string, size int64, dir string, dirMode fs.FileMode) error
+}
+
+// BlockChecker is an FS that knows of lost bytes without reading them.
+type BlockChecker interface {
+	// LostBlocks returns those of files that have a block which no server holds.
+	LostBlocks(ctx context.Context, files []string) ([]string, error)
+}
+
+// ErrDamaged is a file that is missing, or cannot be read to its end.
+var ErrDamaged = errors.New("the stored bytes are damaged")
+
+// Children stands, in a call of Look, for dir and all that is directly in it.
+func Children(dir string) string { return dir + "/*" }
+
+// ChildrenOf undoes Children, and leaves any other path as it is.
+func ChildrenOf(p string) (dir string, ok bool) { return strings.CutSuffix(p, "/*") }
 
 // Info describes a file or a directory.
 type Info struct {
@@ -38,6 +61,8 @@ type Info struct {
 	ModTime time.Time
 	// ACL says that new children may inherit a mode other than the one asked for.
 	ACL bool
+	// Encrypted says that it lies in an encryption zone, on the routes that can tell.
+	Encrypted bool
 }
 
 // Listing is what Look saw, by path.
@@ -48,8 +73,11 @@ func FileMode(dirMode fs.FileMode) fs.FileMode {
 	return dirMode &^ 0o111
 }
 
-// TempPrefix starts the name of every directory that is on its way in or out.
+// TempPrefix starts the name of everything that is on its way in or out.
 const TempPrefix = "tmp-"
+
+// CopyingSuffix ends the name of a file that FsShell is writing.
+const CopyingSuffix = "._COPYING_"
 
 type final struct{ error }
 

@@ -51,6 +51,8 @@ type Call struct {
 	Settings []string
 	Args     []string
 	Stdin    *os.File
+	// Stdout, if set, gets the output in place of Run's caller.
+	Stdout io.Writer
 	// Complaint is given each line of stderr. An error from it ends the run at once.
 	Complaint func(line string) error
 }
@@ -99,7 +101,7 @@ func (r Runner) Run(ctx context.Context, call Call) (string, error) {
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
 	var stdout strings.Builder
 	complaints, stderr := io.Pipe()
-	cmd.Stdout, cmd.Stderr = &stdout, stderr
+	cmd.Stdout, cmd.Stderr = cmp.Or[io.Writer](call.Stdout, &stdout), stderr
 	cause := make(chan string)
 	go func() { cause <- readComplaints(complaints, call.Complaint, stop) }()
 	err = cmd.Run()

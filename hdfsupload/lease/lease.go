@@ -1,5 +1,5 @@
-// Package lease lets the processes of one user on one host agree, through file locks, on who uses an archive, who
-// packs it and who may remove it. The kernel drops a lock with its last holder, so none is ever stale.
+// Package lease lets the processes of one user on one host agree, through file locks, on who uses an image, who
+// packs a layer and whose work is still under way. The kernel drops a lock with its last holder, so none is ever stale.
 package lease
 
 import (
@@ -11,40 +11,33 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"sparkship/internal/disk"
 	"sparkship/internal/lock"
 )
 
-// Table is the locks on one user's archives in one store.
+// Table is the locks on one user's images in one store.
 type Table struct {
 	// Host is the same for exactly those processes that see each other's locks.
 	Host   string
 	dirs   []string
 	prefix string
+	held   map[string]bool
 }
 
 // Open uses each of dirs that is, or can be made, private. A lease is held in all of them, so that it survives
-// the cleaning of one. The first defines the host.
-func Open(scope string, dirs ...string) (*Table, error) {
-	t := &Table{}
-	var failures error
+// the cleaning of one. The first defines the host. With none, this process counts as a host of its own.
+func Open(scope string, dirs ...string) *Table {
+	t := &Table{Host: shortHash(rand.Text()), prefix: shortHash(scope) + "-", held: map[string]bool{}}
 	for _, dir := range dirs {
-		token, err := prepare(dir)
-		if err != nil {
-			failures = errors.Join(failures, err)
-			continue
+		if token, err := prepare(dir); err == nil {
+			if t.dirs = append(t.dirs, dir); len(t.dirs) == 1 {
+				t.Host = shortHash(token, scope)
+			}
 		}
-		if t.Host == "" {
-			t.Host = shortHash(token, scope)
-		}
-		t.dirs = append(t.dirs, dir)
 	}
-	if t.Host == "" {
-		return nil, fmt.Errorf("no place for locks: %w", failures)
-	}
-	t.prefix = shortHash(scope) + "-"
-	return t, nil
+	return t
 }
 
 func shortHash(parts ...string) string {
@@ -68,23 +61,47 @@ func prepare(dir string) (string, error) {
 	return token + name, err
 }
 
-// Dir returns a private directory of this host.
-func (t *Table) Dir() string {
-	return t.dirs[0]
+// File returns the path of a private note about name, or "" if this host has no place for one.
+func (t *Table) File(name string) string {
+	if len(t.dirs) == 0 {
+		return ""
+	}
+	return filepath.Join(t.dirs[0], t.prefix+name)
+}
+
+// Prune removes the notes with these suffixes that have not been written for so long.
+func (t *Table) Prune(age time.Duration, suffixes ...string) {
+	for _, dir := range t.dirs {
+		for _, suffix := range append(suffixes, packingSuffix) {
+			for _, file := range disk.Glob(dir, t.prefix+"*"+suffix) {
+				if info, err := os.Stat(file); err == nil && time.Since(info.ModTime()) > age {
+					_ = os.Remove(file) // It is small.
+				}
+			}
+		}
+	}
 }
 
 // Hold keeps name in use until this process, the program that it becomes and their children have all ended.
-// It waits while name is seized.
+// It waits while name is seized, and fails only when ctx ends.
 func (t *Table) Hold(ctx context.Context, name string) error {
-	for _, dir := range t.dirs {
+	if t.held[name] {
+		return nil
+	}
+	for i, dir := range t.dirs {
 		l, err := lock.Wait(ctx, filepath.Join(dir, t.prefix+name), lock.Shared|lock.Create)
 		if err == nil {
 			err = l.KeepAcrossExec()
 		}
-		if err != nil {
-			return err
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err != nil && i == 0 {
+			// The disk is full, say. `gc` on this host will not see the lock, so it must take us for another host.
+			t.Host = shortHash(rand.Text())
 		}
 	}
+	t.held[name] = true
 	return nil
 }
 
@@ -97,13 +114,21 @@ func (t *Table) Seize(name string) (release func(), ok bool) {
 			l.Release()
 		}
 	}
-	for _, dir := range t.dirs {
-		l, err := lock.Try(filepath.Join(dir, t.prefix+name), lock.Exclusive|lock.Create)
-		if err != nil {
+	for i, dir := range t.dirs {
+		switch l, err := lock.Try(filepath.Join(dir, t.prefix+name), lock.Exclusive|lock.Create); {
+		case err == nil:
+			held = append(held, l)
+		case i == 0 || errors.Is(err, lock.ErrBusy):
 			release()
-			return nil, false
+			return func() {}, false
 		}
-		held = append(held, l)
 	}
 	return release, true
+}
+
+// InUse reports whether a process holds name or has seized it.
+func (t *Table) InUse(name string) bool {
+	release, ok := t.Seize(name)
+	release()
+	return !ok
 }

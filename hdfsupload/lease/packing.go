@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,13 +17,16 @@ const (
 	heartbeat    = time.Second
 	// A holder that is silent for this long has been suspended.
 	maxSilence = 20 * time.Second
-	maxWait    = 30 * time.Minute
+	// PackingPatience is the longest wait for another process that is packing.
+	PackingPatience = 30 * time.Minute
+
+	packingSuffix = ".packing"
 )
 
 // LockPacking waits until no other process of this host is packing name. It only saves work, so it stops waiting for a
 // holder that is suspended or takes too long. others says that someone has packed it after since.
 func (t *Table) LockPacking(ctx context.Context, name string, since time.Time) (done func(), others bool, err error) {
-	file := filepath.Join(t.Dir(), t.prefix+name+".turn")
+	file := t.File(name + packingSuffix)
 	var lastBeat time.Time
 	for start, heard := time.Now(), time.Now(); ; {
 		l, err := lock.Try(file, lock.Exclusive|lock.Create)
@@ -35,7 +37,7 @@ func (t *Table) LockPacking(ctx context.Context, name string, since time.Time) (
 		if beat := readBeat(file); beat.After(lastBeat) {
 			lastBeat, heard = beat, time.Now()
 		}
-		if !errors.Is(err, lock.ErrBusy) || time.Since(heard) > maxSilence || time.Since(start) > maxWait {
+		if !errors.Is(err, lock.ErrBusy) || time.Since(heard) > maxSilence || time.Since(start) > PackingPatience {
 			return func() {}, true, nil
 		}
 		if err := clock.Sleep(ctx, pollInterval); err != nil {
@@ -74,9 +76,4 @@ func keepBeating(l lock.Lock) (done func()) {
 		close(stop)
 		<-stopped
 	}
-}
-
-// Forget removes what LockPacking has left for name. The caller has seized name.
-func (t *Table) Forget(name string) {
-	_ = os.Remove(filepath.Join(t.Dir(), t.prefix+name+".turn"))
 }

@@ -1,143 +1,117 @@
 package repo
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"maps"
-	"path"
-	"slices"
+	"crypto/rand"
+	"errors"
 	"strings"
 	"time"
 
-	"sparkship/hdfsupload/fsys"
+	"sparkship/hdfsupload/wait"
+	"sparkship/internal/digest"
 )
-
-// maxOutdatedUses is how many marks short-lived hosts may leave beside an archive before they are cleared.
-const maxOutdatedUses = 16
 
 // Sweep says what Collect may remove.
 type Sweep struct {
 	OlderThan time.Duration
-	DryRun    bool
+	// Only, if set, replaces OlderThan.
+	Only   []digest.Digest
+	DryRun bool
 	// Needed returns, by path, why an application may still ask for an item. It is nil where none can.
 	Needed func(context.Context, []Item) map[string]string
 }
 
-// Kept is an archive that was old enough to go, and why it stayed.
+// Kept is an item that the sweep covers, and why it stayed.
 type Kept struct {
 	Item
 	Reason string
 }
 
-// Collect removes abandoned uploads and the archives that nothing can ask for any more.
+// Collect removes abandoned uploads, the records that nothing can ask for any more, and the layers that no other
+// record names. The Size of what it removed is what that freed.
 func (r *Repo) Collect(ctx context.Context, sweep Sweep) (removed []Item, kept []Kept, err error) {
-	entries, temps, err := r.inventory(ctx)
-	if err != nil {
-		return nil, nil, err
+	if !sweep.DryRun {
+		r.clearSpool()
+		r.Leases.Prune(max(sweep.OlderThan, Grace), memoSuffix)
 	}
-	if removed, err = r.collectTemps(ctx, temps, sweep.DryRun); err != nil {
-		return nil, nil, err
-	}
-	for batch := range slices.Chunk(entries, batchSize) {
-		gone, stayed, err := r.collectArchives(ctx, batch, sweep)
-		if removed, kept = append(removed, gone...), append(kept, stayed...); err != nil {
+	for {
+		gone, kept, err := r.collectOnce(ctx, sweep)
+		// Under a full quota, each round makes room for more marks.
+		if removed = append(removed, gone...); !errors.As(err, new(unmarked)) || len(gone) == 0 {
 			return removed, kept, err
 		}
 	}
-	return removed, kept, nil
 }
 
-func (s Sweep) covers(e entry) bool {
-	return s.OlderThan == 0 || time.Since(e.LastUsed) > s.OlderThan
-}
+// unmarked is a failure to write every mark of removal.
+type unmarked struct{ error }
 
-func (r *Repo) collectArchives(ctx context.Context, entries []entry, sweep Sweep) (removed []Item, kept []Kept, err error) {
-	reasons, release := r.judge(ctx, entries, sweep)
-	defer release()
-	doomed := func(e entry) bool {
-		reason, considered := reasons[e.Path]
-		return considered && reason == "" && sweep.covers(e) && r.objection(e) == ""
+func (r *Repo) collectOnce(ctx context.Context, sweep Sweep) (removed []Item, kept []Kept, err error) {
+	defer wait.Announce(r.Log, "`gc` to go through `"+r.Root+"`", 0)()
+	inv, err := r.takeInventory(ctx)
+	if err != nil {
+		return nil, nil, err
 	}
-	gone := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !doomed(e) })
+	run := strings.ToLower(rand.Text()[:8])
+	planned := inv.judge(ctx, sweep, sweep.covered(inv.records), run)
+	done := planned
+	if len(sweep.Only) == 0 {
+		removed = inv.abandoned()
+	}
 	if !sweep.DryRun {
-		untouched := func(e entry) bool { return !doomed(e) && len(e.outdatedUses()) <= maxOutdatedUses }
-		gone, err = r.retire(ctx, slices.DeleteFunc(slices.Clone(entries), untouched), doomed)
-	}
-	for _, e := range entries {
-		switch reason, considered := reasons[e.Path]; {
-		case slices.ContainsFunc(gone, func(g entry) bool { return g.dir == e.dir }):
-			removed = append(removed, e.Item)
-			r.Leases.Forget(e.Digest)
-		case reason != "":
-			kept = append(kept, Kept{e.Item, reason})
-		case considered && err == nil:
-			kept = append(kept, Kept{e.Item, "it was used, or taken by another `gc`, in the meantime"})
+		garbage := inv.spentMarks()
+		for _, temp := range removed {
+			garbage = append(garbage, temp.Path)
+		}
+		if err := r.FS.Remove(ctx, garbage); err != nil {
+			return nil, nil, err
+		}
+		if done, err = r.carryOut(ctx, sweep, inv, planned, run); err != nil && !errors.As(err, new(unmarked)) {
+			return removed, nil, err
 		}
 	}
-	return removed, kept, err
+	gone := map[string]bool{}
+	for _, rec := range done.doomed {
+		gone[rec.dir] = true
+	}
+	for _, rec := range inv.records {
+		if reason, judged := planned.reasons[rec.dir]; judged && !gone[rec.dir] {
+			kept = append(kept, Kept{inv.item(rec), cmp.Or(reason, "it was used, or taken by another `gc`, in the meantime")})
+		}
+	}
+	return append(removed, inv.account(done)...), kept, err
 }
 
-// judge returns, for the path of each entry that is old enough, why it must stay, or "". Until release, no submit of
-// this host can start on one that may go.
-func (r *Repo) judge(ctx context.Context, entries []entry, sweep Sweep) (reasons map[string]string, release func()) {
-	var candidates []Item
-	reasons, seized := map[string]string{}, map[string]func(){}
-	for _, e := range entries {
-		if !sweep.covers(e) {
+// account gives each removed layer's size to the first removed record that names it.
+func (inv inventory) account(done verdict) (items []Item) {
+	freed := map[copyID]bool{}
+	for _, layer := range done.layers {
+		freed[layer.id] = true
+	}
+	// The records may have lost their descriptions to make room, so they are taken from the first inventory.
+	gone := map[string]bool{}
+	for _, rec := range done.doomed {
+		gone[rec.dir] = true
+	}
+	named := setsOf(done.doomed)
+	for _, rec := range inv.records {
+		if !gone[rec.dir] || rec.isSet() && named[rec.digest] {
 			continue
 		}
-		if reasons[e.Path] = r.objection(e); reasons[e.Path] != "" {
-			continue
-		}
-		if seized[e.Digest] == nil {
-			unlock, ok := r.Leases.Seize(e.Digest)
-			if !ok {
-				reasons[e.Path] = "a submit on this host is using it"
-				continue
+		item := inv.item(rec)
+		for _, c := range inv.layersOf(rec) {
+			if freed[c] {
+				item.Alone, freed[c] = item.Alone+c.size(), false
 			}
-			seized[e.Digest] = unlock
 		}
-		candidates = append(candidates, e.Item)
+		item.Size = item.Alone
+		items = append(items, item)
 	}
-	// Only now has every submit of this host either reached YARN or been shut out.
-	if sweep.Needed != nil && len(candidates) > 0 {
-		maps.Copy(reasons, sweep.Needed(ctx, candidates))
-	}
-	return reasons, func() {
-		for _, unlock := range seized {
-			unlock()
+	for _, layer := range done.layers {
+		if at := inv.seen[layer.path].ModTime; freed[layer.id] {
+			items = append(items, Item{Path: layer.path, Size: layer.id.size(), Created: at, LastUsed: at})
 		}
 	}
-}
-
-// objection returns what the store itself has against the removal of e, or "".
-func (r *Repo) objection(e entry) string {
-	switch {
-	case e.stranger != "":
-		return fmt.Sprintf("sparkship did not make `%s` beside it", e.stranger)
-	case r.byOthers(e.uses, Grace):
-		return fmt.Sprintf("another host or user has used it in the last %.0f hours", Grace.Hours())
-	}
-	return ""
-}
-
-func (r *Repo) collectTemps(ctx context.Context, temps []Item, dryRun bool) (abandoned []Item, err error) {
-	var paths []string
-	for _, temp := range temps {
-		name := path.Base(temp.Path)
-		if strings.HasPrefix(name, fsys.TempPrefix+r.Leases.Host+"-") {
-			release, ok := r.Leases.Seize(name)
-			if !ok {
-				continue
-			}
-			release()
-		} else if time.Since(temp.LastUsed) < Grace {
-			continue
-		}
-		abandoned, paths = append(abandoned, temp), append(paths, temp.Path)
-	}
-	if dryRun || len(paths) == 0 {
-		return abandoned, nil
-	}
-	return abandoned, r.FS.Remove(ctx, paths)
+	return items
 }

@@ -3,11 +3,15 @@ package repo
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"sparkship/internal/digest"
+	"sparkship/internal/disk"
 )
 
 // collect returns the sources of what went, and the reasons for what stayed.
@@ -49,17 +53,19 @@ func TestCollectGoesByLastUse(t *testing.T) {
 
 func TestCollectKeepsWhatMayBeNeeded(t *testing.T) {
 	r := newHost(t)
-	placed := ensure(t, r, "env")
+	ensure(t, r, "env")
 	expectKept(t, r, Sweep{}, "a submit on this host")
 	expectKept(t, otherHost(t, r), Sweep{}, "another host")
 
 	r = afterSubmits(t, r)
-	running := func(context.Context, []Item) map[string]string { return map[string]string{placed.Path: "a job runs"} }
+	running := func(context.Context, []Item) map[string]string {
+		return map[string]string{inRecord(r, "env", ""): "a job runs"}
+	}
 	expectKept(t, r, Sweep{Needed: running}, "a job runs")
-	check(t, os.WriteFile(beside(placed, "notes.txt"), nil, 0o600))
+	check(t, os.WriteFile(inRecord(r, "env", "notes.txt"), nil, 0o600))
 	expectKept(t, r, Sweep{}, "notes.txt")
 
-	check(t, os.Remove(beside(placed, "notes.txt")))
+	check(t, os.Remove(inRecord(r, "env", "notes.txt")))
 	age(t, r, Grace+time.Hour)
 	removed, _ := collect(t, otherHost(t, r), Sweep{})
 	equal(t, "removed once nothing objects", removed, []string{"/envs/env"})
@@ -82,9 +88,9 @@ func TestSubmitAfterTheMarkOfRemovalIsNotGivenTheArchive(t *testing.T) {
 	collector := otherHost(t, r)
 	collector.FS = &interleaved{FS: r.FS, beforeRemove: func() {
 		// The removal cannot go on until this returns, so the submit waits for as long as it is let.
-		ctx, cancel := context.WithTimeout(t.Context(), settlePause/2)
+		ctx, cancel := context.WithTimeout(t.Context(), gcPause/2)
 		defer cancel()
-		if placed, err := tryEnsure(ctx, r, archiveOf("env")); placed.Stored || !errors.Is(err, context.DeadlineExceeded) {
+		if placed, err := r.Publish(ctx, imageOf("env"), false); len(placed.Layers) > 0 || !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("got %+v and %v, want the submit to wait", placed, err)
 		}
 	}}
@@ -93,21 +99,76 @@ func TestSubmitAfterTheMarkOfRemovalIsNotGivenTheArchive(t *testing.T) {
 	equal(t, "uploaded afterwards", ensure(t, r, "env").Uploaded, true)
 }
 
+func TestNewImageJustBeforeTheMarksKeepsTheLayerThatItShares(t *testing.T) {
+	r := newHost(t)
+	base := ensure(t, r, "old code", "env")
+	age(t, r, 40*day)
+	collector := otherHost(t, r)
+	collector.FS = &interleaved{FS: r.FS, beforeTouch: func() { equal(t, "place", ensure(t, r, "new code", "env").Path, base.Path) }}
+	removed, _ := collect(t, collector, Sweep{OlderThan: 30 * day})
+	equal(t, "removed", removed, []string{"/envs/old code"})
+	equal(t, "the layer", readFile(t, base.Path), "env")
+	equal(t, "the old code is stored", lookUp(t, r, "old code").Stored, false)
+}
+
+// The submit has chosen the layer, and names it only after gc has looked for the last time.
+func TestNewImageAfterTheMarksGetsACopyOfItsOwn(t *testing.T) {
+	r := newHost(t)
+	doomed := ensure(t, r, "old code", "env")
+	age(t, r, 40*day)
+	collector, decided, resume, ended := otherHost(t, r), make(chan bool), make(chan bool), make(chan error)
+	collector.FS = &interleaved{FS: r.FS, beforeRemove: func() { close(decided); <-resume }}
+	r.FS = &interleaved{FS: r.FS, beforeTouch: func() {
+		go func() {
+			_, _, err := collector.Collect(t.Context(), Sweep{OlderThan: 30 * day})
+			ended <- err
+		}()
+		<-decided
+	}}
+	given := ensure(t, r, "new code", "env")
+	close(resume)
+	check(t, <-ended)
+	equal(t, "the doomed copy is there", disk.Exists(doomed.Path), false)
+	equal(t, "the copy that was given", readFile(t, given.Path), "env")
+}
+
+func TestMarksOfAKilledCollectRunOut(t *testing.T) {
+	r := newHost(t)
+	ensure(t, r, "env")
+	leave := func(host string) {
+		name := gcPrefix + host + "-run-" + string(recordKey(imageOf("env").Digest))
+		check(t, os.WriteFile(filepath.Join(r.privateArea().Dir, name), nil, 0o600))
+	}
+	leave("elsewhere")
+	age(t, r, 2*removalLifetime)
+	leave(r.Leases.Host)
+	equal(t, "uploaded again", ensure(t, r, "env").Uploaded, false)
+}
+
 func TestCollectSparesAnUploadUnderWay(t *testing.T) {
 	r := newHost(t)
 	here, elsewhere := *r, otherHost(t, r)
-	r.FS = &interleaved{FS: r.FS, beforeRename: func() {
+	sweep := func() {
 		collect(t, &here, Sweep{})
 		collect(t, elsewhere, Sweep{})
-		equal(t, "stages", len(stages(t, r)), 1)
+	}
+	writes := 0
+	r.FS = &interleaved{FS: r.FS, beforeTouch: sweep}
+	image := imageOf("env")
+	image.Layers[digest.Of([]byte("env"))] = Layer{Write: func(context.Context, io.Writer) error {
+		writes++
+		sweep()
+		return nil
 	}}
-	equal(t, "uploaded", ensure(t, r, "env").Uploaded, true)
+	_, err := r.Publish(t.Context(), image, false)
+	check(t, err)
+	equal(t, "writes", writes, 1)
 }
 
 func TestCollectRemovesAbandonedUploads(t *testing.T) {
 	r := newHost(t)
 	stage := func(host string) string {
-		return filepath.Join(r.Root, "ann", "v1", "tmp-"+host+"-"+strings.Repeat("A", 26))
+		return filepath.Join(r.Root, "ann", "v2", "layers", "tmp-"+host+"-"+strings.Repeat("A", 26))
 	}
 	check(t, os.MkdirAll(stage(r.Leases.Host), 0o700))
 	check(t, os.MkdirAll(stage("elsewhere"), 0o700))

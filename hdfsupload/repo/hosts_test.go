@@ -2,12 +2,11 @@ package repo
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"sparkship/hdfsupload/fsys"
 	"sparkship/hdfsupload/fsys/local"
 	"sparkship/hdfsupload/lease"
+	"sparkship/internal/digest"
 )
 
 const day = 24 * time.Hour
@@ -24,15 +24,13 @@ const day = 24 * time.Hour
 func newHost(t *testing.T) *Repo {
 	t.Parallel()
 	disk := local.FS{UserName: func(int) string { return "ann" }}
-	return otherHost(t, &Repo{FS: disk, Root: filepath.Join(t.TempDir(), "store"), User: "ann", RootMode: 0o711})
+	return otherHost(t, &Repo{FS: disk, Root: filepath.Join(t.TempDir(), "store"), User: "ann", RootMode: 0o711, Workers: 2, Encrypted: new(bool)})
 }
 
 // otherHost shares r's store, and none of its locks.
 func otherHost(t *testing.T, r *Repo) *Repo {
 	other := *r
-	leases, err := lease.Open(r.Root, t.TempDir())
-	check(t, err)
-	other.Leases = leases
+	other.Leases, other.Encrypted = lease.Open(r.Root, t.TempDir()), new(bool)
 	return &other
 }
 
@@ -46,60 +44,56 @@ func afterSubmits(t *testing.T, r *Repo) *Repo {
 // interleaved lets a test act at one exact step of the protocol.
 type interleaved struct {
 	fsys.FS
-	beforeRename, beforeTouch, beforeRemove func()
-}
-
-func (f *interleaved) Rename(ctx context.Context, from, to string) error {
-	runOnce(&f.beforeRename)
-	return f.FS.Rename(ctx, from, to)
+	beforeTouch, beforeRemove func()
 }
 
 func (f *interleaved) Touch(ctx context.Context, files []string) error {
-	runOnce(&f.beforeTouch)
+	runOnce(&f.beforeTouch, files)
 	return f.FS.Touch(ctx, files)
 }
 
 func (f *interleaved) Remove(ctx context.Context, paths []string) error {
-	runOnce(&f.beforeRemove)
+	runOnce(&f.beforeRemove, paths)
 	return f.FS.Remove(ctx, paths)
 }
 
-func runOnce(step *func()) {
-	if run := *step; run != nil {
+func runOnce(step *func(), paths []string) {
+	if run := *step; run != nil && len(paths) > 0 {
 		*step = nil
 		run()
 	}
 }
 
-func archiveOf(content string) Archive {
-	return Archive{
-		Digest: fmt.Sprintf("%x", sha256.Sum256([]byte(content))), Source: "/envs/" + content,
-		Write: func(_ context.Context, out io.Writer) error {
+// imageOf has a layer for each content, and is named after the first.
+func imageOf(contents ...string) Image {
+	image := Image{Source: "/envs/" + contents[0], Manifest: []byte(strings.Join(contents, "+") + "\n"), Layers: map[digest.Digest]Layer{}}
+	image.Digest = digest.Of(image.Manifest)
+	for _, content := range contents {
+		image.Layers[digest.Of([]byte(content))] = Layer{Write: func(_ context.Context, out io.Writer) error {
 			_, err := io.WriteString(out, content)
 			return err
-		},
+		}}
 	}
+	return image
 }
 
-func tryEnsure(ctx context.Context, r *Repo, a Archive) (Placed, error) {
-	placed, err := r.Ensure(ctx, map[string]Archive{a.Digest: a})
-	return placed[a.Digest], err
-}
-
-func ensure(t *testing.T, r *Repo, content string) Placed {
+// ensure publishes an image, and returns the place of its last layer.
+func ensure(t *testing.T, r *Repo, contents ...string) (placed Placed) {
 	t.Helper()
-	placed, err := tryEnsure(t.Context(), r, archiveOf(content))
+	placement, err := r.Publish(t.Context(), imageOf(contents...), false)
 	check(t, err)
-	equal(t, "the stored archive", readFile(t, placed.Path), content)
+	for _, content := range contents {
+		placed = placement.Layers[digest.Of([]byte(content))]
+		equal(t, "the stored layer", readFile(t, placed.Path), content)
+	}
 	return placed
 }
 
 func lookUp(t *testing.T, r *Repo, content string) Placed {
 	t.Helper()
-	digest := archiveOf(content).Digest
-	placed, err := r.Lookup(t.Context(), []string{digest})
+	placement, err := r.Lookup(t.Context(), imageOf(content))
 	check(t, err)
-	return placed[digest]
+	return placement.Layers[digest.Of([]byte(content))]
 }
 
 // age makes everything in the store look that old.
@@ -115,12 +109,14 @@ func age(t *testing.T, r *Repo, by time.Duration) {
 // stages returns the uploads that are under way or were left.
 func stages(t *testing.T, r *Repo) []string {
 	t.Helper()
-	found, err := filepath.Glob(filepath.Join(r.Root, "*", "v1", "tmp-*"))
+	found, err := filepath.Glob(filepath.Join(r.Root, "*", "v2", "layers", "tmp-*"))
 	check(t, err)
 	return found
 }
 
-func beside(p Placed, name string) string { return filepath.Join(filepath.Dir(p.Path), name) }
+func inRecord(r *Repo, content, name string) string {
+	return filepath.Join(r.privateArea().record(imageOf(content).Digest), name)
+}
 
 func stat(t *testing.T, file string) fs.FileInfo {
 	t.Helper()

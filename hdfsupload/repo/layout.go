@@ -3,12 +3,9 @@
 package repo
 
 import (
-	"encoding/base64"
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,36 +13,27 @@ import (
 
 	"sparkship/hdfsupload/fsys"
 	"sparkship/hdfsupload/lease"
+	"sparkship/internal/digest"
 )
 
 const (
-	formatVersion = "v1"
-	// sharedSuffix names a user's second folder, for what is shared although the first is private.
+	format    = "v2"
+	oldFormat = "v1"
+	// sharedSuffix names a user's second folder, which other users can read.
 	sharedSuffix = ".shared"
+	layersDir    = "layers"
+	recordsDir   = "images"
 
 	privateMode fs.FileMode = 0o700
 	publicMode  fs.FileMode = 0o755
 )
 
-// What is known about an archive is in the names of empty files beside it, so one listing tells all.
-const (
-	sizePrefix     = "size-"
-	sourcePrefix   = "from-"
-	usePrefix      = "used-"
-	removalPrefix  = "removing-"
-	guestUsePrefix = ".used-"
-
-	// sourcePiece fits HDFS's limit of 255 bytes for a name, once encoded.
-	sourcePiece     = 180
-	maxSourcePieces = 6
-)
-
 const (
 	// markLifetime is how long a submit relies on its host's mark of use without renewing it.
 	markLifetime = 24 * time.Hour
-	// Grace is how long another host's mark of use protects an archive.
+	// Grace is how long another host's mark of use protects an image.
 	Grace = 2 * markLifetime
-	// A removal gives up after removalTimeout. The rest of its mark's life is for clocks that differ.
+	// A removal gives up after removalTimeout. The rest of its marks' life is for clocks that differ.
 	removalTimeout  = 10 * time.Minute
 	removalLifetime = time.Hour
 )
@@ -58,39 +46,52 @@ type Repo struct {
 	RootMode fs.FileMode
 	// OwnRoot refuses a root that is another user's.
 	OwnRoot bool
-	Share   bool
+	// NoSharing keeps every layer private, without a warning.
+	NoSharing bool
+	// Native says that each path costs a round trip, and that a directory's time moves whenever its names change.
+	Native bool
 	// Slow says that each call of FS starts a JVM.
 	Slow bool
-	// Bucket says that FS is an object store, whose owners and modes are made up and whose rename is a copy.
+	// Bucket says that FS is an object store, whose owners and modes are made up.
 	Bucket bool
-	Leases *lease.Table
-	// RootOwner is who owned the root when it was last seen. Knowing it beforehand saves a call.
-	RootOwner string
-	Log       zerolog.Logger
+	// Encrypted is set once any route to this store has seen that it lies in an encryption zone.
+	Encrypted *bool
+	// Workers is how many layers are packed at once.
+	Workers int
+	// SpoolDir holds packed layers until a fsys.TreePutter takes them all.
+	SpoolDir string
+	Leases   *lease.Table
+	Log      zerolog.Logger
 }
 
-// Item is an archive in the store, or an abandoned upload, which has no Digest.
-type Item struct {
-	Digest, Path, Source string
-	Size                 int64
-	Created, LastUsed    time.Time
-	// Public says that other users may be using it.
-	Public bool
+// An area is a directory of layers and of the records that name them. Each user has a private one, whose records are
+// images, and may have a shared one, whose records are sets of shared layers.
+type area struct {
+	Dir, Owner string
+	Shared     bool
 }
 
-// IsDigest reports whether name is 64 lower-case hex digits.
-func IsDigest(name string) bool {
-	return len(name) == 64 && strings.Trim(name, "0123456789abcdef") == ""
+func (r *Repo) privateArea() area {
+	return area{Dir: path.Join(r.Root, folderName(r.User), format), Owner: r.User}
 }
 
-func archiveName(digest string) string {
-	return "sparkship-" + digest + ".tar.gz"
+func (r *Repo) sharedArea(owner string) area {
+	return area{Dir: path.Join(r.Root, folderName(owner)+sharedSuffix, format), Owner: owner, Shared: true}
 }
 
-// archiveDirs returns the two directories that hold a user's archives.
-func (r *Repo) archiveDirs(user string) []string {
-	folder := path.Join(r.Root, folderName(user))
-	return []string{path.Join(folder, formatVersion), path.Join(folder+sharedSuffix, formatVersion)}
+func (a area) folder() string                { return path.Dir(a.Dir) }
+func (a area) layers() string                { return path.Join(a.Dir, layersDir) }
+func (a area) records() string               { return path.Join(a.Dir, recordsDir) }
+func (a area) record(d digest.Digest) string { return path.Join(a.records(), d.String()) }
+
+// layer returns a file's path. All layers lie in one directory, since Spark asks the NameNode about each parent.
+func (a area) layer(d digest.Digest, c copyID) string { return path.Join(a.layers(), layerName(d, c)) }
+
+func (a area) mode() fs.FileMode {
+	if a.Shared {
+		return publicMode
+	}
+	return privateMode
 }
 
 // folderName keeps out of a path what Spark would take for a list or a pattern, as in DOMAIN\user.
@@ -106,37 +107,10 @@ func folderName(user string) string {
 	return name.String()
 }
 
-// ancestors returns the directories above p, from the top down.
-func ancestors(p string) []string {
+// lineage returns p and the directories above it, from the top down.
+func lineage(p string) []string {
 	if p == "/" {
-		return nil
+		return []string{p}
 	}
-	return append(ancestors(path.Dir(p)), path.Dir(p))
-}
-
-// markNames returns the marks that a new archive is published with.
-func (r *Repo) markNames(size int64, source string) []string {
-	names := []string{sizePrefix + strconv.FormatInt(size, 10), usePrefix + r.Leases.Host}
-	pieces := slices.Collect(slices.Chunk([]byte(source), sourcePiece))
-	if len(pieces) == 0 {
-		pieces = append(pieces, nil)
-	}
-	for i, piece := range pieces[:min(len(pieces), maxSourcePieces)] {
-		names = append(names, sourcePrefix+strconv.Itoa(i)+"-"+base64.RawURLEncoding.EncodeToString(piece))
-	}
-	return names
-}
-
-func decodeSource(marks []string) string {
-	var source []byte
-	for _, mark := range slices.Sorted(slices.Values(marks)) {
-		_, piece, _ := strings.Cut(strings.TrimPrefix(path.Base(mark), sourcePrefix), "-")
-		source, _ = base64.RawURLEncoding.AppendDecode(source, []byte(piece))
-	}
-	return strings.ToValidUTF8(string(source), "")
-}
-
-// guestMark is where this host records its use of an archive of the root's owner, whose folder it cannot write.
-func (r *Repo) guestMark(digest string) string {
-	return path.Join(r.Root, guestUsePrefix+digest+"-"+r.Leases.Host)
+	return append(lineage(path.Dir(p)), p)
 }

@@ -4,30 +4,37 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"sync"
+
+	"sparkship/hdfsupload/fsys"
 )
 
-// WriteError is a failure of an archive's own Write, which no other store would cure.
+// WriteError is a failure of a layer's own Write, which no other store would cure.
 type WriteError struct{ Err error }
 
 func (e WriteError) Error() string { return e.Err.Error() }
 
-// put streams one archive into its stage, and tells the producer's failure from the store's.
-func (r *Repo) put(ctx context.Context, u *upload) error {
+// put streams one upload to its temporary name, and tells the producer's failure from the store's.
+func put(ctx context.Context, target fsys.FS, u *upload, dirMode fs.FileMode) error {
+	if ctx.Err() != nil {
+		u.temp = ""
+		return ctx.Err()
+	}
 	var own error
-	err := r.FS.Put(ctx, u.staged(), u.to.mode, func(out io.Writer) error {
+	err := target.Put(ctx, u.temp, dirMode, func(out io.Writer) error {
 		if own == nil {
 			counter := &countingWriter{ctx: ctx, out: out}
-			produced := u.archive.Write(ctx, counter)
-			size, stored := counter.finish()
-			if u.size = size; stored != nil || produced == nil {
+			produced := u.write(ctx, counter)
+			stored := counter.finish()
+			if u.id = newCopyID(u.digest, counter.sum, counter.size); stored != nil || produced == nil {
 				return stored
 			}
 			own = produced
 		}
-		return errors.New("the archive could not be made")
+		return errors.New("the layer could not be made")
 	})
 	if own != nil {
 		return WriteError{own}
@@ -42,6 +49,7 @@ type countingWriter struct {
 	out   io.Writer
 	mutex sync.Mutex
 	size  int64
+	sum   uint32
 	err   error
 }
 
@@ -50,15 +58,15 @@ func (w *countingWriter) Write(p []byte) (n int, err error) {
 	defer w.mutex.Unlock()
 	if w.err = cmp.Or(w.err, w.ctx.Err()); w.err == nil {
 		n, w.err = w.out.Write(p)
-		w.size += int64(n)
+		w.size, w.sum = w.size+int64(n), crc32.Update(w.sum, crc32.IEEETable, p[:n])
 	}
 	return n, w.err
 }
 
-func (w *countingWriter) finish() (int64, error) {
+func (w *countingWriter) finish() error {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	err := w.err
 	w.err = fs.ErrClosed
-	return w.size, err
+	return err
 }

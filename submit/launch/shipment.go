@@ -2,6 +2,7 @@ package launch
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"sparkship/confgen"
@@ -65,12 +66,13 @@ func nodeVariables(j job.Job, image *envpack.Image) map[string]string {
 	return variables
 }
 
-// tags tell gc which archives a YARN application uses. YARN refuses a job with too many, so we never pass its limit.
+// tags tell gc which image a YARN application uses. YARN refuses a job with too many, so we never pass its limit.
 func tags(j job.Job, stored []publish.Stored) []string {
 	var tags []string
 	for _, place := range stored {
-		tags = append(tags, hdfsupload.Tag(place.Digest))
+		tags = append(tags, place.Tags...)
 	}
+	tags = slices.Compact(slices.Sorted(slices.Values(tags)))
 	switch room := j.Invocation.RoomForTags(); {
 	case len(tags) == 0 || j.Invocation.Manager() != confgen.YARN:
 		return nil

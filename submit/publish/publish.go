@@ -3,13 +3,13 @@ package publish
 
 import (
 	"context"
-	"io"
 	"slices"
+	"strings"
 	"time"
 
+	"sparkship/confgen"
 	"sparkship/envpack"
 	"sparkship/hdfsupload"
-	"sparkship/internal/digest"
 	"sparkship/submit/choose"
 	"sparkship/submit/console"
 	"sparkship/submit/job"
@@ -19,6 +19,8 @@ import (
 type Stored struct {
 	Archive *envpack.Archive
 	hdfsupload.Object
+	// Tags are those of the image that it was published with.
+	Tags []string
 }
 
 // Publish makes sure that the store holds every archive of the image. In a dry run it only asks where they would be.
@@ -27,26 +29,21 @@ func Publish(ctx context.Context, j job.Job, store *hdfsupload.Store, choice cho
 	if store == nil {
 		return nil, nil
 	}
-	var archives []hdfsupload.Archive
-	var digests []digest.Digest
+	wanted := hdfsupload.Image{Digest: image.Digest(), Manifest: image.ManifestJSON(), Source: madeFrom(choice, image)}
+	bar := newUploadBar(j.Console)
 	for _, a := range image.Archives {
-		digests = append(digests, a.Digest)
-		archives = append(archives, hdfsupload.Archive{Digest: a.Digest, Source: madeFrom(a, choice), Write: func(ctx context.Context, w io.Writer) error {
-			progress := j.Console.Begin("uploading")
-			defer progress.End()
-			return a.Write(ctx, w, progress.Bytes)
-		}})
-	}
-	if j.OnlyExplains() {
-		objects, err := store.Lookup(ctx, digests)
-		return pair(image, objects), err
+		wanted.Layers = append(wanted.Layers, hdfsupload.Layer{Digest: a.Digest, Shared: shares(j, a), Write: bar.writer(a)})
 	}
 	start := time.Now()
-	objects, err := store.Ensure(ctx, archives)
-	if err != nil {
-		return nil, err
+	published, err := store.Publish(ctx, wanted)
+	bar.end()
+	var stored []Stored
+	for i, object := range published.Objects {
+		stored = append(stored, Stored{image.Archives[i], object, published.Tags})
 	}
-	stored := pair(image, objects)
+	if err != nil || j.DryRun {
+		return stored, err
+	}
 	report(j.Console, image, stored, time.Since(start))
 	if image.Python != nil {
 		warnOfLeftOut(j.Console, image, stored)
@@ -57,22 +54,25 @@ func Publish(ctx context.Context, j job.Job, store *hdfsupload.Store, choice cho
 	return stored, nil
 }
 
-func pair(image *envpack.Image, objects []hdfsupload.Object) (stored []Stored) {
-	for i, object := range objects {
-		stored = append(stored, Stored{image.Archives[i], object})
-	}
-	return stored
+// shares says what `share` covers. A site or a variable can share only what anyone could install: a local package and
+// data need the word on this very line, and the project is never shared.
+func shares(j job.Job, a *envpack.Archive) bool {
+	onLine := j.Given.Value("share").Source >= confgen.ConfOption
+	return j.Settings.Share && (a.Shareable || onLine && (a.Local || a.Kind == envpack.DataKind))
 }
 
-// madeFrom is what `ls` shows for an archive.
-func madeFrom(archive *envpack.Archive, choice choose.Choice) string {
-	switch archive.Kind {
-	case envpack.Environment, envpack.Launcher, envpack.ManifestKind:
-		return choice.Describe()
-	case envpack.Code:
-		return "the code of " + choice.Describe()
+// madeFrom is what `ls` shows for an image.
+func madeFrom(choice choose.Choice, image *envpack.Image) string {
+	var parts []string
+	if choice.HasEnvironment() {
+		parts = append(parts, choice.Describe())
 	}
-	return archive.Path
+	for _, a := range image.Archives {
+		if a.Path != "" && !slices.Contains(parts, a.Path) {
+			parts = append(parts, a.Path)
+		}
+	}
+	return strings.Join(parts, " + ")
 }
 
 // warnOfLeftOut repeats a notice only when the environment or the code is new, so that a job that runs again stays silent.

@@ -3,6 +3,7 @@ package publish
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,9 +27,13 @@ func report(c *console.Console, image *envpack.Image, stored []Stored, elapsed t
 	}
 	if len(uploaded) > 0 {
 		last := uploaded[len(uploaded)-1]
-		folder := strings.TrimSuffix(last.URI, "/"+last.Digest.String()+"/"+path.Base(last.URI))
+		folder := strings.TrimSuffix(last.URI, "/layers/"+path.Base(last.URI))
+		readable := ""
+		if shared := slices.DeleteFunc(slices.Clone(uploaded), func(s Stored) bool { return !s.Shared }); len(shared) > 0 {
+			readable = "; every user can now read " + describeShared(shared)
+		}
 		c.Log.Info().Stringer("digest", image.Digest()).Str("uri", last.URI).Str("route", last.Route).
-			Msgf("uploaded %s of image %s to %s in %s", describe(image, uploaded), image.Digest().Short(), folder, console.Seconds(elapsed))
+			Msgf("uploaded %s of image %s to %s in %s%s", describe(image, uploaded), image.Digest().Short(), folder, console.Seconds(elapsed), readable)
 	}
 }
 
@@ -58,6 +63,22 @@ func describe(image *envpack.Image, layers []Stored) string {
 	}
 	if parts == nil {
 		return "the manifest"
+	}
+	return strings.Join(parts, " and ")
+}
+
+func describeShared(layers []Stored) string {
+	var parts []string
+	for _, s := range layers {
+		part := "the environment"
+		if s.Archive.Local {
+			part = "the local packages"
+		} else if s.Archive.Kind == envpack.DataKind {
+			part = "the data `" + s.Archive.Path + "`"
+		}
+		if !slices.Contains(parts, part) {
+			parts = append(parts, part)
+		}
 	}
 	return strings.Join(parts, " and ")
 }

@@ -2,9 +2,12 @@ package publish
 
 import (
 	"context"
+	"path/filepath"
+	"time"
 
 	"sparkship/confgen"
 	"sparkship/hdfsupload"
+	"sparkship/internal/lock"
 	"sparkship/submit/choose"
 	"sparkship/submit/job"
 )
@@ -19,7 +22,8 @@ func Open(ctx context.Context, j job.Job) (*hdfsupload.Store, error) {
 	principal, keytab := inv.Login()
 	proxyUser, _ := inv.Flag("--proxy-user")
 	return hdfsupload.Open(ctx, hdfsupload.Config{
-		URI: j.Settings.Store, YARN: inv.Manager() == confgen.YARN, Share: j.Settings.Share, NoFallback: j.NoFallback,
+		URI: j.Settings.Store, YARN: inv.Manager() == confgen.YARN, ClusterMode: inv.ClusterMode(), NoFallback: j.NoFallback,
+		Refresh: j.Settings.Refresh, DryRun: j.DryRun, Workers: j.Settings.Workers,
 		CacheDir: cacheDir, SparkHome: j.Spark.Home, Environ: j.SiteVars, Log: j.Console.Log,
 		Overrides: inv.Conf.WithPrefix("spark.hadoop."), StagingDir: inv.Expanded("spark.yarn.stagingDir"),
 		Principal: principal, Keytab: keytab, ProxyUser: proxyUser,
@@ -31,8 +35,19 @@ func Connect(ctx context.Context, j job.Job, choice choose.Choice) (*hdfsupload.
 	if !j.Ships() || !choice.HasEnvironment() && len(j.Settings.Data) == 0 {
 		return nil, nil
 	}
+	if cacheDir, err := j.CacheDir(); err == nil {
+		// The lock ends with the exec. Without it, the worst is that `gc` takes a file from under the packing.
+		limited, cancel := context.WithTimeout(ctx, scanLockPatience)
+		defer cancel()
+		_, _ = lock.Wait(limited, ScanLock(cacheDir), lock.Shared|lock.Create)
+	}
 	return Open(ctx, j)
 }
+
+const scanLockPatience = 20 * time.Second
+
+// ScanLock is the file that keeps `gc` away from the scans' cache while a job is on its way to the store.
+func ScanLock(cacheDir string) string { return filepath.Join(cacheDir, "scan.lock") }
 
 // Close drops the connections of a store, which may be nil.
 func Close(store *hdfsupload.Store) {

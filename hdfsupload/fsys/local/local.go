@@ -5,10 +5,12 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -27,7 +29,7 @@ type FS struct {
 }
 
 // Look implements fsys.FS.
-func (f FS) Look(_ context.Context, paths, dirs []string) (fsys.Listing, error) {
+func (f FS) Look(_ context.Context, steps ...[]string) (fsys.Listing, error) {
 	seen := fsys.Listing{}
 	owners := map[uint32]string{}
 	look := func(path string) error {
@@ -46,12 +48,14 @@ func (f FS) Look(_ context.Context, paths, dirs []string) (fsys.Listing, error) 
 		seen[path] = fsys.Info{Mode: info.Mode(), Owner: owners[uid], Size: info.Size(), ModTime: info.ModTime()}
 		return nil
 	}
-	for _, path := range paths {
-		if err := look(path); err != nil {
+	for _, path := range slices.Concat(steps...) {
+		dir, list := fsys.ChildrenOf(path)
+		if err := look(dir); err != nil {
 			return nil, err
 		}
-	}
-	for _, dir := range dirs {
+		if !list {
+			continue
+		}
 		children, err := os.ReadDir(dir)
 		if unlessAbsent(err) != nil {
 			return nil, err
@@ -148,7 +152,19 @@ func (FS) Remove(_ context.Context, paths []string) error {
 	return nil
 }
 
-// Closed implements fsys.FS. A local file's size is always current, so an open one hides nothing.
-func (FS) Closed(context.Context, string) (bool, error) {
-	return true, nil
+// Read implements fsys.FS.
+func (FS) Read(_ context.Context, files []string, out io.Writer) error {
+	for _, file := range files {
+		in, err := os.Open(file)
+		if err == nil {
+			_, err = io.Copy(out, in)
+			_ = in.Close()
+		}
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EIO) {
+			return fmt.Errorf("%w: %w", fsys.ErrDamaged, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }

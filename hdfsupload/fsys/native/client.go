@@ -13,9 +13,11 @@ import (
 	"github.com/colinmarc/hdfs/v2"
 	libconf "github.com/colinmarc/hdfs/v2/hadoopconf"
 	krb "github.com/jcmturner/gokrb5/v8/client"
+	"github.com/rs/zerolog"
 
 	"sparkship/hdfsupload/fsys"
 	"sparkship/hdfsupload/hadoopconf"
+	"sparkship/hdfsupload/wait"
 	"sparkship/internal/clock"
 )
 
@@ -29,18 +31,20 @@ const (
 	maxInterruptions = 3
 )
 
-// FS is one HDFS. Its methods may not be called concurrently, except Close.
+// FS is one HDFS. The library makes one call at a time on a connection, so each concurrent call takes its own.
 type FS struct {
 	options     hdfs.ClientOptions
 	replication int
 	blockSize   int64
 
-	mutex   sync.Mutex
-	session *session
+	log zerolog.Logger
+
+	mutex sync.Mutex
+	idle  []*session
 }
 
 // New prepares a client of these NameNodes that acts as user or, on a secure cluster, with login.
-func New(conf *hadoopconf.Conf, addresses []string, user string, login *krb.Client) *FS {
+func New(conf *hadoopconf.Conf, addresses []string, user string, login *krb.Client, log zerolog.Logger) *FS {
 	settings := libconf.HadoopConf{
 		"dfs.namenode.kerberos.principal": conf.Get("dfs.namenode.kerberos.principal"),
 		"dfs.encrypt.data.transfer":       conf.Get("dfs.encrypt.data.transfer"),
@@ -48,7 +52,7 @@ func New(conf *hadoopconf.Conf, addresses []string, user string, login *krb.Clie
 	if login != nil {
 		settings["dfs.data.transfer.protection"] = strings.Join(conf.List("dfs.data.transfer.protection"), ",")
 	}
-	f := &FS{options: hdfs.ClientOptionsFromConf(settings), blockSize: parseSize(conf.Get("dfs.blocksize"))}
+	f := &FS{log: log, options: hdfs.ClientOptionsFromConf(settings), blockSize: parseSize(conf.Get("dfs.blocksize"))}
 	f.options.Addresses, f.options.User, f.options.KerberosClient = addresses, user, login
 	f.options.UseDatanodeHostname = conf.Bool("dfs.client.use.datanode.hostname")
 	f.replication, _ = strconv.Atoi(conf.Get("dfs.replication"))
@@ -67,37 +71,45 @@ func parseSize(text string) int64 {
 
 // Connect finds the active NameNode ahead of the first call.
 func (f *FS) Connect(ctx context.Context) error {
-	_, err := f.active(ctx)
-	return err
+	return f.do(ctx, func(*hdfs.Client) error { return nil })
 }
 
-// Close drops the connection without waiting for anything.
+// Close drops the idle connections without waiting for anything. A call under way ends with its context.
 func (f *FS) Close() {
-	f.swap(nil)
-}
-
-func (f *FS) swap(next *session) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if f.session != nil {
-		f.session.close()
+	for _, s := range f.idle {
+		s.close()
 	}
-	f.session = next
+	f.idle = nil
 }
 
-func (f *FS) active(ctx context.Context) (*session, error) {
+func (f *FS) putBack(s *session) {
 	f.mutex.Lock()
-	s := f.session
-	f.mutex.Unlock()
-	if s != nil {
+	defer f.mutex.Unlock()
+	f.idle = append(f.idle, s)
+}
+
+func (f *FS) takeIdle() (s *session) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if last := len(f.idle) - 1; last >= 0 {
+		s, f.idle = f.idle[last], f.idle[:last]
+	}
+	return s
+}
+
+// active returns a session with the active NameNode, for the caller alone.
+func (f *FS) active(ctx context.Context) (*session, error) {
+	if s := f.takeIdle(); s != nil {
 		return s, nil
 	}
+	defer wait.Announce(f.log, "an active NameNode", failoverPatience)()
 	for start := time.Now(); ; {
 		s, err := findActive(ctx, f.options)
 		var patience time.Duration
 		switch {
 		case err == nil:
-			f.swap(s)
 			return s, nil
 		case errors.As(err, new(notActive)):
 			patience = failoverPatience
@@ -128,12 +140,14 @@ func (f *FS) do(ctx context.Context, call func(*hdfs.Client) error) error {
 		stop := context.AfterFunc(ctx, s.abort)
 		err = s.run(call)
 		if !stop() {
-			f.Close()
+			s.close()
 			return ctx.Err()
 		}
 		if !errors.As(err, new(notActive)) && !errors.As(err, new(unreachable)) {
+			f.putBack(s)
 			return err
 		}
+		s.close()
 		f.Close()
 		if interruptions > maxInterruptions {
 			return fsys.Final(err)

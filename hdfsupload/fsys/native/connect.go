@@ -67,10 +67,8 @@ func (s *session) open(options hdfs.ClientOptions, address string) (err error) {
 			return err
 		}
 		// Only an active NameNode answers this; connecting alone proves nothing.
-		if _, err := s.client.Stat("/"); !absent(err) {
-			return err
-		}
-		return nil
+		_, err = s.client.Stat("/")
+		return unlessAbsent(err)
 	})
 }
 

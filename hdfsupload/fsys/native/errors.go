@@ -57,8 +57,11 @@ func firstLine(text string) string {
 	return strings.TrimSpace(line)
 }
 
-func absent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
+func unlessAbsent(err error) error {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		return nil
+	}
+	return err
 }
 
 // replyWindow holds an exception with its stack trace.

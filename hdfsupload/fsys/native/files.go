@@ -6,67 +6,84 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
+	"golang.org/x/sync/errgroup"
 
 	"sparkship/hdfsupload/fsys"
 )
 
-// each makes one repeatable call per path, and stops at the first failure.
+const (
+	// A further connection takes two round trips to open, so it pays from about this many paths on.
+	pathsPerConnection = 4
+	maxConnections     = 16
+)
+
+// each makes one repeatable call per path, several at a time if there are many, and stops after a failure.
 func (f *FS) each(ctx context.Context, paths []string, call func(*hdfs.Client, string) error) error {
+	var group errgroup.Group
+	var failed atomic.Bool
+	f.mutex.Lock()
+	group.SetLimit(min(max(1, len(f.idle), len(paths)/pathsPerConnection), maxConnections))
+	f.mutex.Unlock()
 	for _, p := range paths {
-		if err := f.do(ctx, func(c *hdfs.Client) error { return call(c, p) }); err != nil {
+		group.Go(func() (err error) {
+			if !failed.Load() {
+				err = f.do(ctx, func(c *hdfs.Client) error { return call(c, p) })
+				failed.CompareAndSwap(false, err != nil)
+			}
 			return err
-		}
+		})
 	}
-	return nil
+	return group.Wait()
 }
 
-// Look implements fsys.FS. It does not ask about what lies under a path that it has found missing.
-func (f *FS) Look(ctx context.Context, paths, dirs []string) (fsys.Listing, error) {
-	seen, missing := fsys.Listing{}, map[string]bool{}
+// Look implements fsys.FS.
+func (f *FS) Look(ctx context.Context, steps ...[]string) (fsys.Listing, error) {
+	var mutex sync.Mutex
+	seen := fsys.Listing{}
 	record := func(p string, info fs.FileInfo) {
-		owner := info.(*hdfs.FileInfo).Owner()
-		seen[p] = fsys.Info{Mode: info.Mode(), Owner: owner, Size: info.Size(), ModTime: info.ModTime()}
+		mutex.Lock()
+		defer mutex.Unlock()
+		status := info.Sys().(*hdfs.FileStatus)
+		seen[p] = fsys.Info{
+			Mode: info.Mode(), Owner: status.GetOwner(), Size: info.Size(), ModTime: info.ModTime(),
+			Encrypted: status.GetFlags()&encrypted != 0,
+		}
 	}
-	err := f.each(ctx, paths, func(c *hdfs.Client, p string) error {
-		// Opening a directory to list it describes it as well.
-		if missing[p] = missing[path.Dir(p)]; missing[p] || slices.Contains(dirs, p) {
-			return nil
-		}
-		info, err := c.Stat(p)
-		if missing[p] = absent(err); missing[p] {
-			return nil
-		} else if err == nil {
-			record(p, info)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return seen, f.each(ctx, dirs, func(c *hdfs.Client, dir string) error {
-		if missing[dir] {
-			return nil
-		}
-		opened, err := c.Open(dir)
-		var children []fs.FileInfo
-		if err == nil {
-			if record(dir, opened.Stat()); seen[dir].Mode.IsDir() {
-				children, err = opened.Readdir(0)
+	look := func(c *hdfs.Client, p string) error {
+		p, list := fsys.ChildrenOf(p)
+		if !list {
+			info, err := c.Stat(p)
+			if err == nil {
+				record(p, info)
 			}
+			return unlessAbsent(err)
 		}
-		for _, child := range children {
-			record(path.Join(dir, child.Name()), child)
+		// Opening a directory describes it as well.
+		opened, err := c.Open(p)
+		if err != nil {
+			return unlessAbsent(err)
 		}
-		if absent(err) {
+		if record(p, opened.Stat()); !opened.Stat().IsDir() {
 			return nil
 		}
-		return err
-	})
+		children, err := opened.Readdir(0)
+		for _, child := range children {
+			record(path.Join(p, child.Name()), child)
+		}
+		return unlessAbsent(err)
+	}
+	for _, paths := range steps {
+		if err := f.each(ctx, paths, look); err != nil {
+			return nil, err
+		}
+	}
+	return seen, nil
 }
 
 // Mkdir implements fsys.FS.
@@ -101,7 +118,7 @@ func (f *FS) Chmod(ctx context.Context, paths []string, mode fs.FileMode) error 
 	return f.each(ctx, paths, func(c *hdfs.Client, p string) error { return c.Chmod(p, mode) })
 }
 
-// Rename implements fsys.FS. The library always asks to overwrite, but HDFS overwrites only an empty directory.
+// Rename implements fsys.FS.
 func (f *FS) Rename(ctx context.Context, from, to string) error {
 	return f.do(ctx, func(c *hdfs.Client) error { return c.Rename(from, to) })
 }
@@ -109,20 +126,4 @@ func (f *FS) Rename(ctx context.Context, from, to string) error {
 // Remove implements fsys.FS.
 func (f *FS) Remove(ctx context.Context, paths []string) error {
 	return f.each(ctx, paths, (*hdfs.Client).RemoveAll)
-}
-
-// Closed implements fsys.FS. Recovering the lease of a closed file changes nothing.
-func (f *FS) Closed(ctx context.Context, file string) (closed bool, err error) {
-	err = f.do(ctx, func(c *hdfs.Client) (err error) {
-		closed, err = c.RecoverLease(file)
-		if absent(err) {
-			return nil // Only an open file is checked for permission.
-		}
-		if remote := hdfs.Error(nil); errors.As(err, &remote) && strings.Contains(remote.Message(), "safe mode") {
-			closed = true // The NameNode will not say, and nobody can be writing.
-			return nil
-		}
-		return err
-	})
-	return closed, err
 }

@@ -26,7 +26,7 @@ func (f *FS) Put(ctx context.Context, file string, dirMode fs.FileMode, write fu
 		if err := c.MkdirAll(path.Dir(file), dirMode); err != nil {
 			return err
 		}
-		if err := checkWritable(c, path.Dir(file), encrypted|erasureCoded); err != nil {
+		if err := checkSupported(c, path.Dir(file), encrypted|erasureCoded); err != nil {
 			return err
 		}
 		if err := c.RemoveAll(file); err != nil {
@@ -49,8 +49,8 @@ const (
 	erasureCoded = 4
 )
 
-// checkWritable refuses what the library would write wrongly, or through a key server with no time limit.
-func checkWritable(c *hdfs.Client, dir string, unsupported uint32) error {
+// checkSupported refuses what the library would read or write wrongly, or through a key server with no time limit.
+func checkSupported(c *hdfs.Client, dir string, unsupported uint32) error {
 	info, err := c.Stat(dir)
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func (f *FS) create(c *hdfs.Client, file string, mode fs.FileMode) (*hdfs.FileWr
 }
 
 func (f *FS) createEmpty(ctx context.Context, c *hdfs.Client, file string) error {
-	if err := checkWritable(c, path.Dir(file), encrypted); err != nil {
+	if err := checkSupported(c, path.Dir(file), encrypted); err != nil {
 		return err
 	}
 	out, err := f.create(c, file, 0o600)

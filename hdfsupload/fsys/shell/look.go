@@ -14,11 +14,14 @@ import (
 	"sparkship/hdfsupload/hadoopconf"
 )
 
-// Look implements fsys.FS.
-func (f FS) Look(ctx context.Context, paths, dirs []string) (fsys.Listing, error) {
-	patterns := slices.Clone(paths)
-	for _, dir := range dirs {
-		patterns = append(patterns, path.Join(dir, "*"))
+// Look implements fsys.FS. FsShell takes its arguments in order, and fsys.Children is a pattern to it.
+func (f FS) Look(ctx context.Context, steps ...[]string) (fsys.Listing, error) {
+	var patterns []string
+	for _, p := range slices.Concat(steps...) {
+		if dir, list := fsys.ChildrenOf(p); list {
+			patterns = append(patterns, dir)
+		}
+		patterns = append(patterns, p)
 	}
 	listing, err := f.run(ctx, command{
 		name: "ls", options: []string{"-d"}, paths: patterns,

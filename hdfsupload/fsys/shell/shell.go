@@ -9,12 +9,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
-	"sparkship/hdfsupload/fsys"
 	"sparkship/hdfsupload/hadoopconf"
 	"sparkship/hdfsupload/jvm"
+	"sparkship/hdfsupload/wait"
 )
 
 const (
@@ -22,6 +23,10 @@ const (
 	callTimeout = 3 * time.Minute
 	// stallTimeout lets Hadoop wait out a frozen DataNode and replace it.
 	stallTimeout = 5 * time.Minute
+	// slowestUpload, in bytes a second, limits a copy of local files, whose progress does not show.
+	slowestUpload = 256 << 10
+	// maxPaths keeps a command line well under the kernel's limit.
+	maxPaths = 2000
 )
 
 // FS is one Hadoop file system.
@@ -45,15 +50,32 @@ type command struct {
 	// dirMode is the mode of the directories that it makes.
 	dirMode fs.FileMode
 	stdin   *os.File
+	stdout  io.Writer
+	// limit replaces callTimeout. A command that streams has a watchdog instead.
+	limit time.Duration
 	// tolerated are complaints about one path that are no failure.
 	tolerated []string
 }
 
-func (f FS) run(ctx context.Context, c command) (string, error) {
-	if c.stdin == nil {
+// run starts as few JVMs as the length of a command line allows.
+func (f FS) run(ctx context.Context, c command) (stdout string, err error) {
+	for c.paths = range slices.Chunk(c.paths, maxPaths) {
+		more, err := f.runOnce(ctx, c)
+		if err != nil {
+			return "", err
+		}
+		stdout += more
+	}
+	return stdout, nil
+}
+
+func (f FS) runOnce(ctx context.Context, c command) (string, error) {
+	if c.stdin == nil && c.stdout == nil {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, callTimeout, fmt.Errorf("`fs -%s` gave no answer in %s", c.name, callTimeout))
+		limit := cmp.Or(c.limit, callTimeout)
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("`fs -%s` gave no answer in %s", c.name, limit))
 		defer cancel()
+		defer wait.Announce(f.Runner.Log, fmt.Sprintf("`fs -%s` on `%s`", c.name, f.FileSystem), limit)()
 	}
 	args := append([]string{"-" + c.name}, c.options...)
 	for _, p := range c.paths {
@@ -61,12 +83,13 @@ func (f FS) run(ctx context.Context, c command) (string, error) {
 	}
 	excused := false
 	stdout, err := f.Runner.Run(ctx, jvm.Call{
-		Tool: Tool(), Args: args, Stdin: c.stdin,
+		Tool: Tool(), Args: args, Stdin: c.stdin, Stdout: c.stdout,
 		Settings: []string{
 			fmt.Sprintf("fs.permissions.umask-mode=%03o", 0o777&^(c.dirMode|0o700)),
 			// Hadoop's own limits add up to many minutes. These still outlast a failover.
 			"ipc.client.connect.max.retries=2", "ipc.client.connect.max.retries.on.timeouts=1",
 			"ipc.client.connect.timeout=5000", "ipc.client.rpc-timeout.ms=30000", "dfs.client.failover.max.attempts=10",
+			"dfs.client.retry.window.base=500",
 		},
 		// FsShell would go on to the next path, and wait for a dead server once more.
 		Complaint: func(line string) error {
@@ -117,49 +140,4 @@ func (f FS) Rename(ctx context.Context, from, to string) error {
 // Remove implements fsys.FS.
 func (f FS) Remove(ctx context.Context, paths []string) error {
 	return f.do(ctx, command{name: "rm", options: []string{"-r", "-f", "-skipTrash"}, paths: paths})
-}
-
-// Closed implements fsys.FS. FsShell cannot ask, but its put succeeds only once the file is closed.
-func (FS) Closed(context.Context, string) (bool, error) {
-	return true, nil
-}
-
-// Put implements fsys.FS.
-func (f FS) Put(ctx context.Context, file string, dirMode fs.FileMode, write func(io.Writer) error) error {
-	stdin, feed, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	exited := make(chan error, 1)
-	go func() {
-		err := f.do(ctx, command{name: "put", options: []string{"-"}, paths: []string{file}, dirMode: dirMode, stdin: stdin})
-		_ = stdin.Close() // This ends a write that the JVM will never read.
-		exited <- err
-	}()
-	stalled := fsys.Final(fmt.Errorf("`fs -put` made no progress in %s", stallTimeout))
-	watchdog := time.AfterFunc(stallTimeout, func() { stop(stalled) })
-	watchdog.Stop()
-	defer watchdog.Stop()
-
-	if err := write(watchedWriter{feed, watchdog}); err != nil {
-		// The JVM must die before its input ends, or it would keep the short file. If it failed first, it knows why.
-		stop(err)
-		return errors.Join(cmp.Or(<-exited, err), feed.Close())
-	}
-	watchdog.Reset(stallTimeout)
-	return errors.Join(feed.Close(), <-exited)
-}
-
-// watchedWriter runs a timer while a write is blocked.
-type watchedWriter struct {
-	out      io.Writer
-	watchdog *time.Timer
-}
-
-func (w watchedWriter) Write(p []byte) (int, error) {
-	w.watchdog.Reset(stallTimeout)
-	defer w.watchdog.Stop()
-	return w.out.Write(p)
 }

@@ -76,6 +76,11 @@ func examine(ctx context.Context, j job.Job, onCluster bool) (f findings) {
 		return f
 	}
 	for _, result := range store.Check(ctx) {
+		if result.Minor {
+			f.add(result.Name, result.Err.Error(), nil)
+			j.Console.Warn(result.Err)
+			continue
+		}
 		f.add(strings.ToLower(result.Name), result.Detail, result.Err)
 	}
 	image, detail, err := checkEnvironment(ctx, j)

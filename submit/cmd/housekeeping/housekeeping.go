@@ -21,25 +21,31 @@ import (
 	"sparkship/submit/publish"
 )
 
-// An item is an archive in a store, or a build in the local cache.
+// An item is an image or an archive of 0.1.0 in a store, or a build in the local cache.
 type item struct {
 	Kind     string    `json:"kind"`
 	Digest   string    `json:"digest"`
 	Size     int64     `json:"size"`
+	Alone    int64     `json:"alone"`
 	Created  time.Time `json:"created"`
 	LastUsed time.Time `json:"last_used"`
 	Source   string    `json:"source"`
 	Location string    `json:"location"`
 	Shared   bool      `json:"shared"`
+	Pinned   bool      `json:"pinned"`
 }
 
-func items(archives []hdfsupload.Entry, builds []build.Entry) []item {
+func items(entries []hdfsupload.Entry, builds []build.Entry) []item {
 	all := []item{}
-	for _, a := range archives {
-		all = append(all, item{"archive", a.Digest.String(), a.Size, a.Created, a.LastUsed, a.Source, a.URI, a.Shared})
+	for _, e := range entries {
+		kind := "image"
+		if e.Old {
+			kind = "archive"
+		}
+		all = append(all, item{kind, e.Digest.String(), e.Size, e.Alone, e.Created, e.LastUsed, e.Source, e.URI, e.Shared, e.Pinned})
 	}
 	for _, b := range builds {
-		all = append(all, item{"build", b.Key, b.Size, b.Created, b.LastUsed, b.Source, b.Path, false})
+		all = append(all, item{"build", b.Key, b.Size, b.Size, b.Created, b.LastUsed, b.Source, b.Path, false, false})
 	}
 	return all
 }
@@ -55,7 +61,7 @@ func List(caller job.Caller) *cli.Command {
 // Collect returns `sparkship gc`.
 func Collect(caller job.Caller) *cli.Command {
 	return &cli.Command{
-		Name: "gc", Usage: "remove unused archives, abandoned uploads and old builds", Action: withStore(caller, collect),
+		Name: "gc", Usage: "remove unused images, abandoned uploads, old builds and old scans", Action: withStore(caller, collect),
 		Flags: flags.Cluster([]cli.Flag{
 			&cli.StringFlag{Name: "older-than", Value: "30d", Usage: "remove what has been unused for this `TIME`, such as 30d or 12h"},
 			flags.Switch("dry-run", "say what would go, and remove nothing"),
@@ -77,13 +83,13 @@ func withStore(caller job.Caller, action func(_ *cli.Context, _ job.Job, _ *hdfs
 }
 
 func list(command *cli.Context, _ job.Job, store *hdfsupload.Store, cacheDir string) error {
-	archives, storeErr := store.List(command.Context)
+	entries, storeErr := store.List(command.Context)
 	builds, cacheErr := build.List(cacheDir)
-	all := items(archives, builds)
+	all := items(entries, builds)
 	if command.Bool("json") {
 		return errors.Join(output.JSON(all), storeErr, cacheErr)
 	}
-	rows := []string{"DIGEST\tKIND\tPLACE\tSIZE\tMADE\tLAST USED\tMADE FROM"}
+	rows := []string{"DIGEST\tKIND\tPLACE\tSIZE\tALONE\tMADE\tLAST USED\tMADE FROM"}
 	for _, it := range all {
 		place, _, isURI := strings.Cut(it.Location, ":")
 		if !isURI || place == "file" || it.Kind == "build" {
@@ -92,8 +98,11 @@ func list(command *cli.Context, _ job.Job, store *hdfsupload.Store, cacheDir str
 		if it.Shared {
 			place += ",shared"
 		}
-		rows = append(rows, fmt.Sprintf("%.12s\t%s\t%s\t%s\t%s\t%s\t%s",
-			it.Digest, it.Kind, place, console.Size(it.Size), humanize.Time(it.Created), humanize.Time(it.LastUsed), it.Source))
+		if it.Pinned {
+			place += ",pinned"
+		}
+		rows = append(rows, fmt.Sprintf("%.12s\t%s\t%s\t%s\t%s\t%s\t%s\t%s",
+			it.Digest, it.Kind, place, console.Size(it.Size), console.Size(it.Alone), humanize.Time(it.Created), humanize.Time(it.LastUsed), it.Source))
 	}
 	return errors.Join(output.Table(rows), storeErr, cacheErr)
 }
@@ -103,8 +112,9 @@ func collect(command *cli.Context, j job.Job, store *hdfsupload.Store, cacheDir 
 	if err != nil {
 		return err
 	}
-	collected, storeErr := store.Collect(command.Context, olderThan, j.DryRun)
+	collected, storeErr := store.Collect(command.Context, hdfsupload.Sweep{OlderThan: olderThan})
 	builds, cacheErr := build.Collect(cacheDir, olderThan, j.DryRun)
+	scans, scanErr := collectScans(cacheDir, olderThan, j.DryRun)
 
 	verb := "removed"
 	if j.DryRun {
@@ -115,13 +125,13 @@ func collect(command *cli.Context, j job.Job, store *hdfsupload.Store, cacheDir 
 		lines = append(lines, fmt.Sprintf("kept %s: %s", kept.URI, kept.Reason))
 	}
 	var freed int64
-	removed := items(collected.Removed, builds)
+	removed := append(items(collected.Removed, builds), scans...)
 	for _, it := range removed {
 		lines = append(lines, fmt.Sprintf("%s %s (%s)", verb, it.Location, console.Size(it.Size)))
 		freed += it.Size
 	}
 	lines = append(lines, fmt.Sprintf("%s %d in all (%s)", verb, len(removed), console.Size(freed)))
-	return errors.Join(output.Lines(lines), storeErr, cacheErr)
+	return errors.Join(output.Lines(lines), storeErr, cacheErr, scanErr)
 }
 
 // parseAge reads Go's durations, and whole days.

@@ -1,0 +1,43 @@
+package housekeeping
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"sparkship/internal/lock"
+	"sparkship/submit/publish"
+)
+
+// collectScans removes the hashes and bytecode that scans have cached, which the next scan makes again. It leaves
+// them all while a submit is scanning or packing.
+func collectScans(cacheDir string, olderThan time.Duration, dryRun bool) (removed []item, err error) {
+	idle, err := lock.Try(publish.ScanLock(cacheDir), lock.Exclusive)
+	if errors.Is(err, lock.ErrBusy) {
+		return nil, nil
+	} else if err == nil {
+		defer idle.Release()
+	}
+	scans := item{Kind: "scan", Location: filepath.Join(cacheDir, "scan")}
+	err = filepath.WalkDir(scans.Location, func(file string, entry fs.DirEntry, err error) error {
+		var info fs.FileInfo
+		if err == nil {
+			info, err = entry.Info()
+		}
+		if err == nil && !info.IsDir() && (olderThan == 0 || time.Since(info.ModTime()) > olderThan) {
+			if scans.Size += info.Size(); !dryRun {
+				err = os.Remove(file)
+			}
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	})
+	if scans.Size > 0 {
+		removed = append(removed, scans)
+	}
+	return removed, err
+}
