@@ -14,6 +14,7 @@ const (
 	pythonKey         = "spark.pyspark.python"
 	driverPythonKey   = "spark.pyspark.driver.python"
 	tagsKey           = "spark.yarn.tags"
+	jarsArchiveKey    = "spark.yarn.archive"
 	executorEnvPrefix = "spark.executorEnv."
 	masterEnvPrefix   = "spark.yarn.appMasterEnv."
 	podEnvPrefix      = "spark.kubernetes.driverEnv."
@@ -35,6 +36,8 @@ type Shipment struct {
 	Variables map[string]string
 	// Tags mark a YARN application as a user of its archives.
 	Tags []string
+	// Jars is the URI of an archive of Spark's own jars.
+	Jars string
 }
 
 // A Property is one Spark setting.
@@ -48,6 +51,13 @@ func (inv *Invocation) Rewritten() bool {
 // RoomForTags is how many more tags the job can carry before the ResourceManager refuses it.
 func (inv *Invocation) RoomForTags() int {
 	return maxTags - len(splitList(inv.Conf[tagsKey].Text))
+}
+
+// UploadsJars reports whether Spark would zip its own jars and upload them, as it does on YARN unless they are named.
+func (inv *Invocation) UploadsJars() bool {
+	// Spark still reads the last name, which is that of version 1.
+	return inv.Manager() == YARN && !slices.ContainsFunc([]string{jarsArchiveKey, "spark.yarn.jars", "spark.yarn.jar"},
+		func(key string) bool { _, named := inv.Conf[key]; return named })
 }
 
 // Rewrite returns the final words: all of the user's, in order, with ours as the last options,
@@ -86,6 +96,9 @@ func (inv *Invocation) Properties(s Shipment) []Property {
 	}
 	if len(s.Tags) > 0 && onYARN {
 		add(tagsKey, joinList(inv.Conf[tagsKey].Text, s.Tags))
+	}
+	if s.Jars != "" {
+		add(jarsArchiveKey, s.Jars)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Variables)) {
 		add(executorEnvPrefix+name, s.Variables[name])

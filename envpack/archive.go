@@ -35,6 +35,9 @@ type Archive struct {
 	// Entries counts files, links and empty directories.
 	Entries int
 
+	// ready, if set, makes the bytes, and the fields below are not.
+	ready func(context.Context, io.Writer) error
+
 	image   *Image
 	entries []*tree.Entry
 	// Bytecode is chosen once, so that an import on this host between two writes does not change the second.
@@ -57,6 +60,11 @@ func (im *Image) newArchive(kind Kind, entries []*tree.Entry) *Archive {
 	return a.named(layerAlias(a.Digest))
 }
 
+// ReadyArchive returns a layer that no scan has made. write produces its tar.gz.
+func ReadyArchive(layer assembly.Layer, path string, write func(context.Context, io.Writer) error) *Archive {
+	return &Archive{Layer: layer, Path: path, Entries: layer.Files, ready: write}
+}
+
 func layerAlias(d digest.Digest) string { return "sparkship_" + d.Short() }
 
 func (a *Archive) named(alias string) *Archive {
@@ -74,6 +82,9 @@ func (a *Archive) salted(salt string) *Archive {
 // longer those that were scanned. An image's archives may all be written at once: they share its threads and buffers,
 // and its checks run once. progress may be nil.
 func (a *Archive) Write(ctx context.Context, w io.Writer, progress func(done, total int64)) error {
+	if a.ready != nil {
+		return a.ready(ctx, w)
+	}
 	out := archive.NewWriter(ctx, w, a.image.budget)
 	// Bytecode goes last, so that compiling it overlaps with compressing the rest.
 	group, groupCtx := errgroup.WithContext(ctx)

@@ -56,6 +56,9 @@ type Layer struct {
 	Digest digest.Digest
 	// Shared asks that every user can read it, which makes it PUBLIC to YARN.
 	Shared bool
+	// Extra marks a layer that the job can do without, and that is no part of the image, but lives as long. Load leaves
+	// it out. If the store cannot take it, it goes nowhere, and its Object is empty.
+	Extra bool
 	// Write produces the bytes. It is called only on a miss, beside those of other layers, and again if an upload has
 	// to start over.
 	Write func(context.Context, io.Writer) error

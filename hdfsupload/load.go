@@ -27,7 +27,9 @@ type saved struct {
 func (image Image) forRepo() repo.Image {
 	file, layers := saved{Manifest: image.Manifest, Beside: image.Beside}, map[digest.Digest]repo.Layer{}
 	for _, layer := range image.Layers {
-		file.Layers = append(file.Layers, layer.Digest)
+		if !layer.Extra {
+			file.Layers = append(file.Layers, layer.Digest)
+		}
 		layers[layer.Digest] = repo.Layer{Shared: layer.Shared || layers[layer.Digest].Shared, Write: layer.Write}
 	}
 	text, _ := json.Marshal(file) // Digests and bytes always encode.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 
 	"sparkship/hdfsupload/repo"
 	"sparkship/internal/digest"
@@ -38,7 +39,10 @@ func (s *Store) place(ctx context.Context, image Image, step func(route, repo.Im
 		return Published{}, err
 	}
 	published, wanted := Published{Tags: []string{tag(image.Digest)}}, image.forRepo()
-	found := map[digest.Digest]Object{}
+	found, extra := map[digest.Digest]Object{}, map[digest.Digest]bool{}
+	for _, layer := range image.Layers {
+		extra[layer.Digest] = layer.Extra
+	}
 	for _, t := range targets {
 		var placement repo.Placement
 		var by route
@@ -54,7 +58,7 @@ func (s *Store) place(ctx context.Context, image Image, step func(route, repo.Im
 			if found[d], err = by.object(d, placed); err != nil {
 				return Published{}, err
 			}
-			looksPublic = looksPublic || placed.LooksPublic
+			looksPublic = looksPublic || placed.LooksPublic && !extra[d]
 			delete(wanted.Layers, d)
 		}
 		if placement.Set != (digest.Digest{}) {
@@ -67,6 +71,11 @@ func (s *Store) place(ctx context.Context, image Image, step func(route, repo.Im
 				s.warn(err)
 			}
 			break
+		}
+		maps.DeleteFunc(wanted.Layers, func(d digest.Digest, _ repo.Layer) bool { return extra[d] })
+		if len(wanted.Layers)+len(found) == 0 {
+			s.config.Log.Debug().Err(t.failed(failure)).Msg("doing without the store")
+			return Published{Objects: make([]Object, len(image.Layers))}, ctx.Err()
 		}
 		// A job that is all in a read-only root needs nothing from the cache, which only keeps its manifest.
 		if len(wanted.Layers) > 0 || !errors.Is(failure, repo.ErrReadOnly) {

@@ -29,7 +29,7 @@ func Unchanged(j job.Job) Command { return Command{Words: programWords(j, j.Line
 
 // Plan returns the command that runs the job on an image.
 func Plan(j job.Job, image *envpack.Image, stored []publish.Stored) (Command, error) {
-	if image.Env == nil && len(image.DataDirs) == 0 && len(j.Settings.Setenv) == 0 {
+	if image.Env == nil && len(image.DataDirs) == 0 && len(stored) == 0 && len(j.Settings.Setenv) == 0 {
 		return Unchanged(j), nil
 	}
 	exports, err := driverVariables(j, image)

@@ -27,10 +27,17 @@ func shipment(j job.Job, image *envpack.Image, stored []publish.Stored) confgen.
 		return s
 	}
 	if image.Env != nil {
-		s.Python, s.Digest = choose.NodePython, image.Digest().String()
+		s.Python = choose.NodePython
+	}
+	if len(image.Archives) > 0 {
+		s.Digest = image.Digest().String()
 	}
 	for _, place := range stored {
-		s.Archives = append(s.Archives, place.URI+"#"+place.Archive.Alias)
+		if place.Archive.Kind == publish.JarsKind {
+			s.Jars = place.URI
+		} else {
+			s.Archives = append(s.Archives, place.URI+"#"+place.Archive.Alias)
+		}
 	}
 	s.Variables, s.Tags = nodeVariables(j, image), tags(j, stored)
 	return s

@@ -3,12 +3,14 @@ package publish
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
 
 	"sparkship/confgen"
 	"sparkship/envpack"
+	"sparkship/envpack/assembly"
 	"sparkship/hdfsupload"
 	"sparkship/submit/choose"
 	"sparkship/submit/console"
@@ -30,21 +32,29 @@ func Publish(ctx context.Context, j job.Job, store *hdfsupload.Store, choice cho
 		return nil, nil
 	}
 	wanted := hdfsupload.Image{Digest: image.Digest(), Manifest: image.ManifestJSON(), Source: madeFrom(choice, image)}
+	archives := slices.Concat(image.Archives, jarsArchive(ctx, j))
+	if len(image.Archives) == 0 && len(archives) > 0 {
+		// With nothing else to ship, the jars stand for an image, so that they have a record and a tag.
+		wanted.Digest, wanted.Source = archives[0].Digest, archives[0].Path
+		wanted.Manifest, _ = json.Marshal(envpack.Manifest{Format: assembly.Format}) // It always encodes.
+	}
 	bar := newUploadBar(j.Console)
-	for _, a := range image.Archives {
-		wanted.Layers = append(wanted.Layers, hdfsupload.Layer{Digest: a.Digest, Shared: shares(j, a), Write: bar.writer(a)})
+	for _, a := range archives {
+		wanted.Layers = append(wanted.Layers, hdfsupload.Layer{Digest: a.Digest, Shared: shares(j, a), Extra: a.Kind == JarsKind, Write: bar.writer(a)})
 	}
 	start := time.Now()
 	published, err := store.Publish(ctx, wanted)
 	bar.end()
 	var stored []Stored
 	for i, object := range published.Objects {
-		stored = append(stored, Stored{image.Archives[i], object, published.Tags})
+		if object.URI != "" {
+			stored = append(stored, Stored{archives[i], object, published.Tags})
+		}
 	}
 	if err != nil || j.DryRun {
 		return stored, err
 	}
-	report(j.Console, image, stored, time.Since(start))
+	report(j.Console, wanted.Digest, image, stored, time.Since(start))
 	if image.Python != nil {
 		warnOfLeftOut(j.Console, image, stored)
 		if err := image.Remember(); err != nil {

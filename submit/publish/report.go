@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"sparkship/envpack"
+	"sparkship/internal/digest"
 	"sparkship/submit/console"
 	"sparkship/submit/scan"
 )
 
 // report writes one line for all uploads. A hit is reported only to a terminal.
-func report(c *console.Console, image *envpack.Image, stored []Stored, elapsed time.Duration) {
+func report(c *console.Console, name digest.Digest, image *envpack.Image, stored []Stored, elapsed time.Duration) {
 	var uploaded, reused []Stored
 	for _, s := range stored {
 		if s.Uploaded {
@@ -32,8 +33,8 @@ func report(c *console.Console, image *envpack.Image, stored []Stored, elapsed t
 		if shared := slices.DeleteFunc(slices.Clone(uploaded), func(s Stored) bool { return !s.Shared }); len(shared) > 0 {
 			readable = "; every user can now read " + describeShared(shared)
 		}
-		c.Log.Info().Stringer("digest", image.Digest()).Str("uri", last.URI).Str("route", last.Route).
-			Msgf("uploaded %s of image %s to %s in %s%s", describe(image, uploaded), image.Digest().Short(), folder, console.Seconds(elapsed), readable)
+		c.Log.Info().Stringer("digest", name).Str("uri", last.URI).Str("route", last.Route).
+			Msgf("uploaded %s of image %s to %s in %s%s", describe(image, uploaded), name.Short(), folder, console.Seconds(elapsed), readable)
 	}
 }
 
@@ -49,7 +50,7 @@ func describe(image *envpack.Image, layers []Stored) string {
 		sizes[kind] += s.Size
 	}
 	var parts []string
-	for _, kind := range []envpack.Kind{envpack.Environment, envpack.Code, envpack.DataKind} {
+	for _, kind := range []envpack.Kind{envpack.Environment, envpack.Code, envpack.DataKind, JarsKind} {
 		details := console.Size(sizes[kind])
 		if counts[kind] > 1 {
 			details += fmt.Sprintf(" in %d layers", counts[kind])

@@ -2,6 +2,7 @@ package publish
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"time"
 
@@ -32,8 +33,11 @@ func Open(ctx context.Context, j job.Job) (*hdfsupload.Store, error) {
 
 // Connect is Open, but returns nil for a job that will have no archives.
 func Connect(ctx context.Context, j job.Job, choice choose.Choice) (*hdfsupload.Store, error) {
-	if !j.Ships() || !choice.HasEnvironment() && len(j.Settings.Data) == 0 {
+	if !j.Ships() {
 		return nil, nil
+	}
+	if !choice.HasEnvironment() && len(j.Settings.Data) == 0 {
+		return connectForJars(ctx, j), nil
 	}
 	if cacheDir, err := j.CacheDir(); err == nil {
 		// The lock ends with the exec. Without it, the worst is that `gc` takes a file from under the packing.
@@ -42,6 +46,18 @@ func Connect(ctx context.Context, j job.Job, choice choose.Choice) (*hdfsupload.
 		_, _ = lock.Wait(limited, ScanLock(cacheDir), lock.Shared|lock.Create)
 	}
 	return Open(ctx, j)
+}
+
+// connectForJars never stops a job, since Spark can upload them itself.
+func connectForJars(ctx context.Context, j job.Job) *hdfsupload.Store {
+	if len(jarsOf(j)) == 0 {
+		return nil
+	}
+	store, err := Open(ctx, j)
+	if err != nil {
+		j.Console.Warn(fmt.Errorf("leaving its jars to Spark: %w", err))
+	}
+	return store
 }
 
 const scanLockPatience = 20 * time.Second

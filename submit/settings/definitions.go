@@ -45,6 +45,7 @@ var Definitions = []Definition{
 	{"cache-dir", Text, "keep the local cache in this `DIR`"},
 	{"spark-submit", Text, "run this `PROGRAM` as the real spark-submit"},
 	{"share", Switch, "make the environment readable to all, so that a node keeps one copy for all users"},
+	{"spark-jars", Switch, "keep Spark's own jars in the store, where the job and the site name none; on unless set to false"},
 	{"node-glibc", Text, "refuse an environment that needs a newer glibc than this `VERSION`"},
 	{"uv", Text, "build with this uv `PROGRAM`"},
 	{"poetry", Text, "build with this Poetry `PROGRAM`"},

@@ -29,6 +29,7 @@ type Settings struct {
 	Store, CacheDir, NodeGlibc string
 	Share, Refresh, SkipCheck  bool
 	Workers                    int
+	NoSparkJars                bool
 
 	Include []string
 	// PipDir is where a relative path in Pip starts, or "" for the working directory.
@@ -111,6 +112,10 @@ func (s *Settings) set(name string, value confgen.Value) (err error) {
 		}
 	case "share":
 		s.Share, err = parseSwitch(text)
+	case "spark-jars":
+		on, err := parseSwitch(text)
+		s.NoSparkJars = !on
+		return err
 	case "skip-check":
 		s.SkipCheck, err = parseSwitch(text)
 	case "refresh":

@@ -22,6 +22,8 @@ type Install struct {
 
 	// exportHome sets SPARK_HOME for a pip-installed script, which would otherwise ask the first `python3` on PATH for it.
 	exportHome bool
+	// wrapped says that Program is not Spark's own script.
+	wrapped bool
 	// tried lists the programs that this line has been handed to, Program last.
 	tried []string
 }
@@ -42,6 +44,7 @@ func inspect(program string, vars environ.Vars, tried []string) *Install {
 		in.Program, in.Home = target, cmp.Or(vars.Get("SPARK_HOME"), filepath.Dir(bin))
 	default:
 		in.Home, in.Vars = readWrapper(target, filepath.Base(program), vars)
+		in.wrapped = true
 	}
 	in.ConfDir = in.Vars.Get("SPARK_CONF_DIR")
 	if in.ConfDir == "" && in.Home != "" {
