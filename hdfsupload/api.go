@@ -5,6 +5,8 @@ package hdfsupload
 import (
 	"context"
 	"io"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -46,9 +48,33 @@ type Image struct {
 	Digest digest.Digest
 	// Manifest and Beside are saved, privately, when the image is first published. The store does not read them.
 	Manifest, Beside []byte
-	// Source says what the image is made from, for List. It is stored in file names.
-	Source string
+	Label
 	Layers []Layer
+}
+
+// Label is what List tells of an image without reading its manifest. It is stored in file names, so it must hold no
+// credential, and it is cut off after about 1,000 bytes.
+type Label struct {
+	// Source says what the image is made from.
+	Source, Script, Commit string
+	Dirty                  bool
+}
+
+// encode puts the longest part last.
+func (l Label) encode() string {
+	if l == (Label{Source: l.Source}) {
+		return l.Source
+	}
+	return strings.Join([]string{l.Commit, strconv.FormatBool(l.Dirty), l.Script, l.Source}, "\x00")
+}
+
+func decodeLabel(text string) Label {
+	parts := strings.SplitN(text, "\x00", 4)
+	if len(parts) == 1 {
+		return Label{Source: text}
+	}
+	parts = append(parts, "", "")
+	return Label{Commit: parts[0], Dirty: parts[1] == "true", Script: parts[2], Source: parts[3]}
 }
 
 // Layer is one archive of an image. Images that have the same layer share one file.
@@ -98,8 +124,9 @@ type Object struct {
 // Entry describes an image, an archive that 0.1.0 stored, or shared layers that outlive the user's images. Among what
 // Collect removed it may also be an abandoned upload, which has no Digest.
 type Entry struct {
-	Digest      digest.Digest
-	URI, Source string
+	Digest digest.Digest
+	URI    string
+	Label
 	// Size is that of the user's own layers in it, and Alone of those that no other entry has. Among what Collect
 	// removed, both are what the removal freed.
 	Size, Alone       int64

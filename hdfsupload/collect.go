@@ -68,7 +68,7 @@ func (s *Store) listed(ctx context.Context, starts []string) (digests []digest.D
 	for _, start := range starts {
 		var found []digest.Digest
 		for _, entry := range entries {
-			if isStart(start) && strings.HasPrefix(entry.Digest.String(), start) {
+			if start := strings.ToLower(start); isStart(start) && strings.HasPrefix(entry.Digest.String(), start) {
 				found = append(found, entry.Digest)
 			}
 		}
@@ -93,7 +93,7 @@ func (s *Store) eachTarget(ctx context.Context, step func(route) error) error {
 
 func (r route) entry(item repo.Item) Entry {
 	return Entry{
-		Digest: item.Digest, URI: r.URI(item.Path), Source: item.Source, Size: item.Size, Alone: item.Alone, Layers: item.Layers,
+		Digest: item.Digest, URI: r.URI(item.Path), Label: decodeLabel(item.Source), Size: item.Size, Alone: item.Alone, Layers: item.Layers,
 		Created: item.Created, LastUsed: item.LastUsed, Shared: item.Shared, Pinned: item.Pinned, Old: item.Old,
 	}
 }

@@ -207,7 +207,7 @@ func TestCollectByDigestAndPinning(t *testing.T) {
 	for _, name := range []string{"a", "b", "c"} {
 		s.ensure(t, small(name), base)
 	}
-	check(t, s.open(t).Pin(t.Context(), start("a"), true))
+	must(s.open(t).Pin(t.Context(), start("a"), true))(t)
 	s.age(t, s.root, 3*day)
 	s = s.onAnotherHost(t)
 
@@ -220,7 +220,7 @@ func TestCollectByDigestAndPinning(t *testing.T) {
 
 	removed, _ = s.collect(t, 0, false)
 	equal(t, "removed", removed, "c")
-	check(t, s.open(t).Pin(t.Context(), start("a"), false))
+	must(s.open(t).Pin(t.Context(), start("a"), false))(t)
 	equal(t, "freed", must(s.open(t).Collect(t.Context(), Sweep{}))(t).Removed[0].Size, 6000)
 	equal(t, "layers", len(s.named(t, "sparkship-")), 0)
 }

@@ -33,7 +33,7 @@ func (image Image) forRepo() repo.Image {
 		layers[layer.Digest] = repo.Layer{Shared: layer.Shared || layers[layer.Digest].Shared, Write: layer.Write}
 	}
 	text, _ := json.Marshal(file) // Digests and bytes always encode.
-	return repo.Image{Digest: image.Digest, Source: image.Source, Manifest: text, Layers: layers}
+	return repo.Image{Digest: image.Digest, Source: image.encode(), Manifest: text, Layers: layers}
 }
 
 // Load returns one of the user's images as it was first published, and where its layers are. name is a digest, a start
@@ -63,7 +63,7 @@ func (r route) load(ctx context.Context, d digest.Digest) (Image, []Object, erro
 	if err != nil {
 		return Image{}, nil, err
 	}
-	image := Image{Digest: d, Source: stored.Source, Manifest: file.Manifest, Beside: file.Beside}
+	image := Image{Digest: d, Label: decodeLabel(stored.Source), Manifest: file.Manifest, Beside: file.Beside}
 	for _, layer := range file.Layers {
 		image.Layers = append(image.Layers, Layer{Digest: layer})
 	}
@@ -88,12 +88,12 @@ func (r route) load(ctx context.Context, d digest.Digest) (Image, []Object, erro
 }
 
 // Pin keeps an image from Collect for good, or ends that. name is as for Load.
-func (s *Store) Pin(ctx context.Context, name string, pinned bool) error {
+func (s *Store) Pin(ctx context.Context, name string, pinned bool) (digest.Digest, error) {
 	t, d, err := s.find(ctx, name)
 	if err != nil || s.config.DryRun {
-		return err
+		return d, err
 	}
-	return t.try(ctx, func(r route) (err error) {
+	return d, t.try(ctx, func(r route) (err error) {
 		image := Image{Digest: d}
 		if pinned {
 			if image, _, err = r.load(ctx, d); err != nil {

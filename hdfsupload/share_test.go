@@ -82,10 +82,10 @@ func TestGuestsKeepSharedLayers(t *testing.T) {
 	expectKept("may be hiding")
 	admin.Overrides = nil
 
-	check(t, ann.open(t).Pin(t.Context(), imageOf(layers...).Digest.String(), true))
+	must(ann.open(t).Pin(t.Context(), imageOf(layers...).Digest.String(), true))(t)
 	admin.age(t, admin.root, 40*day)
 	expectKept("pinned")
-	check(t, ann.open(t).Pin(t.Context(), imageOf(layers...).Digest.String(), false))
+	must(ann.open(t).Pin(t.Context(), imageOf(layers...).Digest.String(), false))(t)
 	removed, _ := admin.onAnotherHost(t).collect(t, 30*day, false)
 	equal(t, "removed", removed, "shared layers")
 	equal(t, "marks left", len(admin.named(t, ".used-")), 0)

@@ -273,7 +273,7 @@ func large(name string) *testLayer { return newLayer(name, 5*blockSize+17) }
 
 // imageOf is the same image for the same layers. It is named after the first.
 func imageOf(layers ...*testLayer) Image {
-	image := Image{Source: "/envs/" + layers[0].name, Beside: []byte("beside")}
+	image := Image{Label: Label{Source: "/envs/" + layers[0].name}, Beside: []byte("beside")}
 	for _, layer := range layers {
 		image.Layers, image.Manifest = append(image.Layers, layer.Layer), fmt.Appendln(image.Manifest, layer.name)
 	}

@@ -161,7 +161,7 @@ func TestDryRunChangesNothing(t *testing.T) {
 	store := s.open(t)
 	equal(t, "stored", must(store.Publish(t.Context(), imageOf(small("old"))))(t).Objects[0].Stored, true)
 	equal(t, "stored", must(store.Publish(t.Context(), imageOf(small("new"))))(t).Objects[0].Stored, false)
-	check(t, store.Pin(t.Context(), imageOf(small("old")).Digest.Short(), true))
+	must(store.Pin(t.Context(), imageOf(small("old")).Digest.Short(), true))(t)
 	equal(t, "would remove", len(must(store.Collect(t.Context(), Sweep{}))(t).Removed), 1)
 	check(t, store.Check(t.Context())[0].Err)
 	equal(t, "the store", fmt.Sprint(s.tree(t, s.root)), before)

@@ -16,6 +16,7 @@ import (
 	"sparkship/submit/cmd/housekeeping"
 	"sparkship/submit/cmd/install"
 	"sparkship/submit/cmd/pack"
+	"sparkship/submit/cmd/show"
 	"sparkship/submit/cmd/upload"
 	"sparkship/submit/flags"
 	"sparkship/submit/job"
@@ -49,7 +50,8 @@ func newApp(caller job.Caller) *cli.App {
 			UsageText: "sparkship submit [SPARK OPTIONS] [--ship-NAME VALUE] job.py [ARGUMENTS]", Flags: flags.Submit(), HideHelp: true,
 		},
 		explain.Command(caller), pack.Command(caller), upload.Command(caller),
-		housekeeping.List(caller), housekeeping.Collect(caller), doctor.Command(caller), install.Command(caller),
+		housekeeping.List(caller), show.Command(caller), housekeeping.Pin(caller), housekeeping.Collect(caller),
+		doctor.Command(caller), install.Command(caller),
 		{
 			Name: "completion", Usage: "print the completion script for a shell", ArgsUsage: "bash|zsh", Args: true,
 			Action: func(command *cli.Context) error {
@@ -66,7 +68,7 @@ func newApp(caller job.Caller) *cli.App {
 	return app
 }
 
-var commandNames = []string{"submit", "explain", "pack", "upload", "ls", "gc", "doctor", "install", "completion", "man", "help"}
+var commandNames = []string{"submit", "explain", "pack", "upload", "ls", "show", "pin", "gc", "doctor", "install", "completion", "man", "help"}
 
 // isCommandLine tells a command from a submit line, without the cost of building the commands.
 func isCommandLine(words []string) bool {

@@ -11,6 +11,7 @@ import (
 	"sparkship/internal/environ"
 	"sparkship/submit/cmd/explain"
 	"sparkship/submit/console"
+	"sparkship/submit/flags"
 	"sparkship/submit/flow"
 	"sparkship/submit/job"
 	"sparkship/submit/signals"
@@ -45,7 +46,8 @@ func dispatch(ctx context.Context, caller job.Caller, words []string) error {
 	case len(words) > 0 && words[0] == "submit":
 		return submit(ctx, caller, words[1:])
 	case isCommandLine(words):
-		return newApp(caller).RunContext(ctx, append([]string{"sparkship"}, asCommandFlags(words)...))
+		app := newApp(caller)
+		return app.RunContext(ctx, append([]string{"sparkship"}, flags.ImagesLast(app, asCommandFlags(words))...))
 	case len(words) > 0:
 		if err := checkMisspeltCommand(words[0]); err != nil {
 			return err

@@ -131,7 +131,7 @@ func givenScript(command *cli.Context) (string, error) {
 	name, args := command.Command.Name, command.Args()
 	fix := "see `sparkship help " + name + "`"
 	switch {
-	case !args.Present():
+	case !args.Present() || takesImages(command.Command):
 		return "", nil
 	case !command.Command.Args:
 		return "", hint.Errorf(fix, "`%s` takes only options, but was given `%s`", name, args.First())

@@ -12,6 +12,7 @@ import (
 	"sparkship/submit/launch"
 	"sparkship/submit/publish"
 	"sparkship/submit/scan"
+	"sparkship/submit/storage"
 )
 
 // A Result holds what each step returned. For a job that we leave untouched, only Job and Command are set.
@@ -48,7 +49,7 @@ func Run(ctx context.Context, caller job.Caller, request job.Request) (Result, e
 		if err == nil {
 			r.Stored, err = publish.Publish(ctx, j, store, r.Choice, r.Image)
 		}
-		if publish.Close(store); err != nil {
+		if storage.Close(store); err != nil {
 			return r, err
 		}
 		if r.Command, err = launch.Plan(j, r.Image, r.Stored); err != nil {

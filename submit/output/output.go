@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"text/tabwriter"
+	"unicode"
 )
 
 // Lines prints each text on a line of its own.
@@ -30,6 +32,14 @@ func Table(rows []string) error {
 		_, _ = fmt.Fprintln(table, row) // Flush reports any failure.
 	}
 	return table.Flush()
+}
+
+// Printable quotes a name that would break a table's row, or steer the terminal.
+func Printable(text string) string {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return strconv.Quote(text)
+	}
+	return text
 }
 
 // Quote joins words for a shell. It uses single quotes alone, which sh, zsh and Python's shlex all read alike.

@@ -31,7 +31,9 @@ func Publish(ctx context.Context, j job.Job, store *hdfsupload.Store, choice cho
 	if store == nil {
 		return nil, nil
 	}
-	wanted := hdfsupload.Image{Digest: image.Digest(), Manifest: image.ManifestJSON(), Source: madeFrom(choice, image)}
+	m := image.Manifest
+	label := hdfsupload.Label{Source: madeFrom(choice, image), Script: m.Script, Commit: m.Commit, Dirty: m.Dirty}
+	wanted := hdfsupload.Image{Digest: image.Digest(), Manifest: image.ManifestJSON(), Label: label}
 	archives := slices.Concat(image.Archives, jarsArchive(ctx, j))
 	if len(image.Archives) == 0 && len(archives) > 0 {
 		// With nothing else to ship, the jars stand for an image, so that they have a record and a tag.

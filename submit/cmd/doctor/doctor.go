@@ -21,9 +21,9 @@ import (
 	"sparkship/submit/flags"
 	"sparkship/submit/job"
 	"sparkship/submit/output"
-	"sparkship/submit/publish"
 	"sparkship/submit/scan"
 	"sparkship/submit/spark"
+	"sparkship/submit/storage"
 )
 
 //go:embed probes/suits_spark.py
@@ -69,8 +69,8 @@ func examine(ctx context.Context, j job.Job, onCluster bool) (f findings) {
 			"`%s` on PATH is not sparkship, so only an alias or `sparkship` itself ships anything", j.Name))
 	}
 	sparkWorks := checkSpark(ctx, j, &f)
-	store, err := publish.Open(ctx, j)
-	defer publish.Close(store)
+	store, err := storage.Open(ctx, j)
+	defer storage.Close(store)
 	cacheDir, _ := j.CacheDir() // Opening the store has returned any error.
 	if !f.add("cache", cacheDir, err) {
 		return f

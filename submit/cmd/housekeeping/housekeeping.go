@@ -2,8 +2,10 @@
 package housekeeping
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,7 +20,6 @@ import (
 	"sparkship/submit/flags"
 	"sparkship/submit/job"
 	"sparkship/submit/output"
-	"sparkship/submit/publish"
 )
 
 // An item is an image or an archive of 0.1.0 in a store, or a build in the local cache.
@@ -30,6 +31,9 @@ type item struct {
 	Created  time.Time `json:"created"`
 	LastUsed time.Time `json:"last_used"`
 	Source   string    `json:"source"`
+	Script   string    `json:"script"`
+	Commit   string    `json:"commit"`
+	Dirty    bool      `json:"dirty"`
 	Location string    `json:"location"`
 	Shared   bool      `json:"shared"`
 	Pinned   bool      `json:"pinned"`
@@ -42,10 +46,15 @@ func items(entries []hdfsupload.Entry, builds []build.Entry) []item {
 		if e.Old {
 			kind = "archive"
 		}
-		all = append(all, item{kind, e.Digest.String(), e.Size, e.Alone, e.Created, e.LastUsed, e.Source, e.URI, e.Shared, e.Pinned})
+		all = append(all, item{
+			Kind: kind, Digest: e.Digest.String(), Size: e.Size, Alone: e.Alone, Created: e.Created, LastUsed: e.LastUsed,
+			Source: e.Source, Script: e.Script, Commit: e.Commit, Dirty: e.Dirty, Location: e.URI, Shared: e.Shared, Pinned: e.Pinned,
+		})
 	}
 	for _, b := range builds {
-		all = append(all, item{"build", b.Key, b.Size, b.Size, b.Created, b.LastUsed, b.Source, b.Path, false, false})
+		all = append(all, item{
+			Kind: "build", Digest: b.Key, Size: b.Size, Alone: b.Size, Created: b.Created, LastUsed: b.LastUsed, Source: b.Source, Location: b.Path,
+		})
 	}
 	return all
 }
@@ -54,14 +63,15 @@ func items(entries []hdfsupload.Entry, builds []build.Entry) []item {
 func List(caller job.Caller) *cli.Command {
 	return &cli.Command{
 		Name: "ls", Usage: "list the store and the local cache",
-		Flags: flags.Cluster([]cli.Flag{flags.JSON()}), Action: withStore(caller, list),
+		Flags: flags.Cluster([]cli.Flag{flags.JSON()}), Action: flags.WithStore(caller, list),
 	}
 }
 
 // Collect returns `sparkship gc`.
 func Collect(caller job.Caller) *cli.Command {
 	return &cli.Command{
-		Name: "gc", Usage: "remove unused images, abandoned uploads, old builds and old scans", Action: withStore(caller, collect),
+		Name: "gc", Usage: "remove unused images, abandoned uploads, old builds and old scans, or only the named images",
+		ArgsUsage: "[" + flags.Image + "...]", Args: true, Action: flags.WithStore(caller, collect),
 		Flags: flags.Cluster([]cli.Flag{
 			&cli.StringFlag{Name: "older-than", Value: "30d", Usage: "remove what has been unused for this `TIME`, such as 30d or 12h"},
 			flags.Switch("dry-run", "say what would go, and remove nothing"),
@@ -69,27 +79,15 @@ func Collect(caller job.Caller) *cli.Command {
 	}
 }
 
-// withStore gives an action the store and the cache that this host's jobs use.
-func withStore(caller job.Caller, action func(_ *cli.Context, _ job.Job, _ *hdfsupload.Store, cacheDir string) error) cli.ActionFunc {
-	return flags.WithJob(caller, job.Request{Assume: job.AssumeSiteCluster, ExpectsCluster: true}, func(command *cli.Context, j job.Job) error {
-		store, err := publish.Open(command.Context, j)
-		if err != nil {
-			return err
-		}
-		defer publish.Close(store)
-		cacheDir, _ := j.CacheDir() // Opening the store has reported any error.
-		return action(command, j, store, cacheDir)
-	})
-}
-
-func list(command *cli.Context, _ job.Job, store *hdfsupload.Store, cacheDir string) error {
+func list(command *cli.Context, j job.Job, store *hdfsupload.Store) error {
+	cacheDir, _ := j.CacheDir() // Opening the store has reported any error.
 	entries, storeErr := store.List(command.Context)
 	builds, cacheErr := build.List(cacheDir)
 	all := items(entries, builds)
 	if command.Bool("json") {
 		return errors.Join(output.JSON(all), storeErr, cacheErr)
 	}
-	rows := []string{"DIGEST\tKIND\tPLACE\tSIZE\tALONE\tMADE\tLAST USED\tMADE FROM"}
+	rows := []string{"DIGEST\tKIND\tPLACE\tSIZE\tALONE\tMADE\tLAST USED\tSCRIPT\tCOMMIT\tMADE FROM"}
 	for _, it := range all {
 		place, _, isURI := strings.Cut(it.Location, ":")
 		if !isURI || place == "file" || it.Kind == "build" {
@@ -101,20 +99,36 @@ func list(command *cli.Context, _ job.Job, store *hdfsupload.Store, cacheDir str
 		if it.Pinned {
 			place += ",pinned"
 		}
-		rows = append(rows, fmt.Sprintf("%.12s\t%s\t%s\t%s\t%s\t%s\t%s\t%s",
-			it.Digest, it.Kind, place, console.Size(it.Size), console.Size(it.Alone), humanize.Time(it.Created), humanize.Time(it.LastUsed), it.Source))
+		commit := fmt.Sprintf("%.10s", cmp.Or(it.Commit, "-"))
+		if it.Dirty {
+			commit += "-dirty"
+		}
+		rows = append(rows, strings.Join([]string{
+			fmt.Sprintf("%.12s", it.Digest), it.Kind, place, console.Size(it.Size), console.Size(it.Alone), humanize.Time(it.Created),
+			humanize.Time(it.LastUsed), output.Printable(cmp.Or(it.Script, "-")), commit, output.Printable(it.Source),
+		}, "\t"))
 	}
 	return errors.Join(output.Table(rows), storeErr, cacheErr)
 }
 
-func collect(command *cli.Context, j job.Job, store *hdfsupload.Store, cacheDir string) error {
+func collect(command *cli.Context, j job.Job, store *hdfsupload.Store) error {
 	olderThan, err := parseAge(command.String("older-than"))
 	if err != nil {
 		return err
 	}
-	collected, storeErr := store.Collect(command.Context, hdfsupload.Sweep{OlderThan: olderThan})
-	builds, cacheErr := build.Collect(cacheDir, olderThan, j.DryRun)
-	scans, scanErr := collectScans(cacheDir, olderThan, j.DryRun)
+	if command.NArg() > 0 && command.IsSet("older-than") {
+		return hint.Errorf("give one or the other", "`gc` removes a named image whatever its age, so `--older-than` cannot apply")
+	}
+	collected, failure := store.Collect(command.Context, hdfsupload.Sweep{OlderThan: olderThan, Images: command.Args().Slice()})
+	removed := items(collected.Removed, nil)
+	if command.NArg() == 0 {
+		cacheDir, _ := j.CacheDir() // Opening the store has reported any error.
+		builds, cacheErr := build.Collect(cacheDir, olderThan, j.DryRun)
+		scans, scanErr := collectScans(cacheDir, olderThan, j.DryRun)
+		removed, failure = slices.Concat(removed, items(nil, builds), scans), errors.Join(failure, cacheErr, scanErr)
+	} else if failure != nil && len(removed) == 0 {
+		return failure
+	}
 
 	verb := "removed"
 	if j.DryRun {
@@ -125,13 +139,12 @@ func collect(command *cli.Context, j job.Job, store *hdfsupload.Store, cacheDir 
 		lines = append(lines, fmt.Sprintf("kept %s: %s", kept.URI, kept.Reason))
 	}
 	var freed int64
-	removed := append(items(collected.Removed, builds), scans...)
 	for _, it := range removed {
 		lines = append(lines, fmt.Sprintf("%s %s (%s)", verb, it.Location, console.Size(it.Size)))
 		freed += it.Size
 	}
 	lines = append(lines, fmt.Sprintf("%s %d in all (%s)", verb, len(removed), console.Size(freed)))
-	return errors.Join(output.Lines(lines), storeErr, cacheErr, scanErr)
+	return errors.Join(output.Lines(lines), failure)
 }
 
 // parseAge reads Go's durations, and whole days.
