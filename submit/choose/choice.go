@@ -2,6 +2,7 @@
 package choose
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"strings"
@@ -25,6 +26,8 @@ type Choice struct {
 	Env    *find.Env
 	Path   string
 	Pip    []string
+	// URI is where the file at Path was fetched from.
+	URI string
 }
 
 // HasEnvironment is false if the job runs on a Python that we do not supply.
@@ -34,7 +37,7 @@ func (c Choice) builds() bool { return c.Path != "" || len(c.Pip) > 0 }
 
 // Describe names what the environment is made from, for messages and for `ls`.
 func (c Choice) Describe() string {
-	return build.Describe(build.Source{Env: c.Env, Path: c.Path, Pip: c.Pip})
+	return build.Describe(build.Source{Env: c.Env, Path: cmp.Or(c.URI, c.Path), Pip: c.Pip})
 }
 
 // Choose applies the rules. A submit line may end up with no environment; for a command, that is an error.

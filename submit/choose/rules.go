@@ -3,6 +3,7 @@ package choose
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	"sparkship/submit/console"
 	"sparkship/submit/job"
 	"sparkship/submit/output"
+	"sparkship/submit/storage"
 )
 
 // The rules that choose an environment, in their order; docs/environment.md has the same numbers.
@@ -34,7 +36,7 @@ const (
 func firstRule(ctx context.Context, j job.Job) (Choice, error) {
 	setting := j.Settings.Env
 	if setting.Text != "" && setting.Source != confgen.SiteFile {
-		return named(j, setting)
+		return named(ctx, j, setting)
 	}
 	if own, ok := ownPython(j); ok {
 		if pip := j.Given.Value("pip"); pip.Text != "" && pip.Source != confgen.SiteFile {
@@ -52,7 +54,7 @@ func firstRule(ctx context.Context, j job.Job) (Choice, error) {
 		return Choice{Rule: ruleProjectVenv, Reason: "it is the project's `.venv`", Env: &env}, nil
 	}
 	if setting.Text != "" {
-		return named(j, setting)
+		return named(ctx, j, setting)
 	}
 	if len(j.Settings.Pip) > 0 {
 		return Choice{Rule: ruleNone, Reason: "it holds the packages of " + j.Given.Value("pip").Origin + " alone"}, nil
@@ -95,12 +97,19 @@ func runningPythonDecides(j job.Job) bool {
 }
 
 // named reads the `env` setting.
-func named(j job.Job, setting confgen.Value) (Choice, error) {
+func named(ctx context.Context, j job.Job, setting confgen.Value) (Choice, error) {
 	if runningPythonDecides(j) && setting.Source != confgen.SiteFile {
 		return Choice{}, hint.Errorf("run `eval \"$(sparkship upload --format shell)\"` before you start Python",
 			"cannot apply %s: a Python that is already running has chosen the executors' Python", setting.Origin)
 	}
 	found := Choice{Rule: ruleSetting, Reason: "it is named by " + setting.Origin}
+	if storage.IsURI(setting.Text) {
+		var err error
+		if found.Path, found.URI, err = storage.Fetch(ctx, j, setting.Text); err != nil {
+			return found, fmt.Errorf("cannot apply %s: %w", setting.Origin, err)
+		}
+		return found, nil
+	}
 	path, err := filepath.Abs(setting.Path())
 	if err != nil {
 		return found, err
