@@ -5,12 +5,13 @@ import (
 	"io"
 	"net"
 	"testing"
+	"time"
 
 	"sparkship/e2e/hadoop"
 )
 
-// countCalls stands in front of a NameNode, and passes on one value for each call.
-func countCalls(t *testing.T, nameNode string, calls chan<- struct{}) (address string) {
+// countCalls stands in front of a NameNode, and passes on one value for each call, which it holds back for delay.
+func countCalls(t *testing.T, nameNode string, delay time.Duration, calls chan<- struct{}) (address string) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	t.Cleanup(func() { check(t, listener.Close()) })
 	relay := func(client net.Conn) {
@@ -27,6 +28,7 @@ func countCalls(t *testing.T, nameNode string, calls chan<- struct{}) (address s
 		for frame, length := 0, uint32(0); err == nil && binary.Read(io.TeeReader(client, server), binary.BigEndian, &length) == nil; frame++ {
 			if frame > 0 {
 				calls <- struct{}{}
+				time.Sleep(delay)
 			}
 			_, err = io.CopyN(server, client, int64(length))
 		}
@@ -44,7 +46,7 @@ func TestAHitCostsAFewCalls(t *testing.T) {
 	s, layers := nativeSite(t), many("package")
 	s.ensure(t, layers...)
 	calls := make(chan struct{}, 1000)
-	s.Overrides = hadoop.PairSettings(hadoop.Nameservice, countCalls(t, "localhost:"+s.cluster.Do(t, "active-port"), calls))
+	s.Overrides = hadoop.PairSettings(hadoop.Nameservice, countCalls(t, "localhost:"+s.cluster.Do(t, "active-port"), 0, calls))
 	store := s.open(t)
 	<-store.connected
 	equal(t, "calls while the caller is still scanning", len(calls), 1)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sparkship/hdfsupload/fsys"
+	"sparkship/hdfsupload/wait"
 )
 
 const (
@@ -25,6 +27,7 @@ const (
 
 // each makes one repeatable call per path, several at a time if there are many, and stops after a failure.
 func (f *FS) each(ctx context.Context, paths []string, call func(*hdfs.Client, string) error) error {
+	defer wait.Announce(f.log, fmt.Sprintf("the NameNode's answers about %d paths", len(paths)), 0)()
 	var group errgroup.Group
 	var failed atomic.Bool
 	f.mutex.Lock()

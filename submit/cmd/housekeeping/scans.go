@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"sparkship/internal/lock"
@@ -21,12 +22,17 @@ func collectScans(cacheDir string, olderThan time.Duration, dryRun bool) (remove
 		defer idle.Release()
 	}
 	scans := item{Kind: "scan", Location: filepath.Join(cacheDir, "scan")}
+	var dirs []string
 	err = filepath.WalkDir(scans.Location, func(file string, entry fs.DirEntry, err error) error {
 		var info fs.FileInfo
 		if err == nil {
 			info, err = entry.Info()
 		}
-		if err == nil && !info.IsDir() && (olderThan == 0 || time.Since(info.ModTime()) > olderThan) {
+		switch {
+		case err != nil || olderThan > 0 && time.Since(info.ModTime()) <= olderThan:
+		case info.IsDir():
+			dirs = append(dirs, file)
+		default:
 			if scans.Size += info.Size(); !dryRun {
 				err = os.Remove(file)
 			}
@@ -36,6 +42,11 @@ func collectScans(cacheDir string, olderThan time.Duration, dryRun bool) (remove
 		}
 		return err
 	})
+	for _, dir := range slices.Backward(dirs) {
+		if !dryRun {
+			_ = os.Remove(dir) // It stays if anything in it has.
+		}
+	}
 	if scans.Size > 0 {
 		removed = append(removed, scans)
 	}
