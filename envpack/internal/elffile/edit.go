@@ -48,7 +48,12 @@ func SetRPath(source *io.SectionReader, rpath string, byName []string) (io.Reade
 	if rpath != "" {
 		index, ok := f.searchPath()
 		if old, _ := f.text(index); !ok || old != rpath {
-			return f.grow(dynamic, rpath)
+			patches, tail, err := f.grow(dynamic, additions{rpath: rpath})
+			if err != nil {
+				return nil, err
+			}
+			body, err := f.patched(patches)
+			return io.MultiReader(body, tail), err
 		}
 		dynamic = append(dynamic, elf.Dyn64{Tag: int64(elf.DT_RPATH), Val: index})
 	}
@@ -56,36 +61,69 @@ func SetRPath(source *io.SectionReader, rpath string, byName []string) (io.Reade
 	return f.patched([]patch{{f.programs[f.dynamicAt].Off, encode(dynamic)}})
 }
 
-// grow appends a segment with a new dynamic array and a longer copy of the string table. Nothing else
-// moves, so it needs no slack in the file: only a program header that the program can do without.
-func (f *file) grow(dynamic []elf.Dyn64, rpath string) (io.Reader, error) {
-	spare := f.find(elf.PT_NOTE)
-	if spare < 0 {
-		spare = f.find(elf.PT_GNU_RELRO)
+// ErrNoRoom is the error for a file that has no program header to spare.
+var ErrNoRoom = errors.New("it has no spare ELF program header for a library search path")
+
+// additions are the strings that a file is to gain. loader may be "".
+type additions struct {
+	rpath, loader string
+	needed        []string
+}
+
+// spareHeader finds a program header that the file can do without, or returns -1.
+func (f *file) spareHeader() int {
+	// The segment of an earlier edit holds only what is about to be replaced.
+	last, array := len(f.programs)-1, f.programs[f.dynamicAt]
+	table, _ := f.value(elf.DT_STRTAB)
+	size, _ := f.value(elf.DT_STRSZ)
+	if p := f.programs[last]; elf.ProgType(p.Type) == elf.PT_LOAD && p.Vaddr == array.Vaddr && table == p.Vaddr+array.Memsz && p.Memsz == array.Memsz+size {
+		return last
 	}
+	if note := f.find(elf.PT_NOTE); note >= 0 {
+		return note
+	}
+	return f.find(elf.PT_GNU_RELRO)
+}
+
+// grow returns the patches and the tail that append a segment with a new dynamic array and a longer copy of the string
+// table. Nothing else moves, so it needs no slack in the file: only a spare program header.
+func (f *file) grow(dynamic []elf.Dyn64, add additions) ([]patch, io.Reader, error) {
+	spare := f.spareHeader()
 	if spare < 0 {
-		return nil, errors.New("it has no spare ELF program header for a library search path")
+		return nil, nil, ErrNoRoom
 	}
 	oldTable, _ := f.value(elf.DT_STRTAB)
 	oldSize, _ := f.value(elf.DT_STRSZ)
 	oldOffset, err := f.offsetOf(oldTable)
 	if err != nil || oldSize == 0 || !f.holds(oldOffset, oldSize) {
-		return nil, errDamaged
+		return nil, nil, errDamaged
 	}
 	var end uint64
 	for _, program := range f.programs {
 		if elf.ProgType(program.Type) == elf.PT_LOAD {
 			if program.Vaddr >= 1<<47 || program.Memsz >= 1<<47 || !f.holds(program.Off, program.Filesz) {
-				return nil, errDamaged
+				return nil, nil, errDamaged
 			}
 			end = max(end, program.Vaddr+program.Memsz)
 		}
 	}
 
-	dynamic = append(dynamic, elf.Dyn64{Tag: int64(elf.DT_RPATH), Val: oldSize}, elf.Dyn64{})
+	added := ""
+	name := func(text string) uint64 {
+		added += text + "\x00"
+		return oldSize + uint64(len(added)-len(text)-1)
+	}
+	for _, library := range add.needed {
+		dynamic = append(dynamic, elf.Dyn64{Tag: int64(elf.DT_NEEDED), Val: name(library)})
+	}
+	dynamic = append(dynamic, elf.Dyn64{Tag: int64(elf.DT_RPATH), Val: name(add.rpath)}, elf.Dyn64{})
+	var loader uint64
+	if add.loader != "" {
+		loader = name(add.loader)
+	}
 	array := place{offset: roundUp(uint64(f.Size()), 16), size: uint64(binary.Size(dynamic))}
 	array.address = roundUp(end, pageSize) + array.offset%pageSize
-	table := place{array.offset + array.size, array.address + array.size, oldSize + uint64(len(rpath)) + 1}
+	table := place{array.offset + array.size, array.address + array.size, oldSize + uint64(len(added))}
 	for i, entry := range dynamic {
 		switch elf.DynTag(entry.Tag) {
 		case elf.DT_STRTAB:
@@ -97,19 +135,18 @@ func (f *file) grow(dynamic []elf.Dyn64, rpath string) (io.Reader, error) {
 
 	programs := slices.Clone(f.programs)
 	programs[f.dynamicAt] = array.segment(elf.PT_DYNAMIC, 8)
+	if at := f.find(elf.PT_INTERP); at >= 0 && add.loader != "" {
+		programs[at] = place{table.offset + loader, table.address + loader, uint64(len(add.loader)) + 1}.segment(elf.PT_INTERP, 1)
+	}
 	// Loadable segments must be listed in the order of their addresses, so the new one goes last.
 	whole := place{array.offset, array.address, array.size + table.size}
 	programs = append(slices.Delete(programs, spare, spare+1), whole.segment(elf.PT_LOAD, 4<<10))
 	if elf.Machine(f.header.Machine) != elf.EM_X86_64 {
 		programs[len(programs)-1].Align = pageSize
 	}
-	body, err := f.patched(append(f.moveSections(array, table), patch{f.header.Phoff, encode(programs)}))
-	if err != nil {
-		return nil, err
-	}
 	padding := make([]byte, array.offset-uint64(f.Size()))
-	return io.MultiReader(body, bytes.NewReader(append(padding, encode(dynamic)...)),
-		f.slice(oldOffset, oldSize), strings.NewReader(rpath+"\x00")), nil
+	return append(f.moveSections(array, table), patch{f.header.Phoff, encode(programs)}),
+		io.MultiReader(bytes.NewReader(append(padding, encode(dynamic)...)), f.slice(oldOffset, oldSize), strings.NewReader(added)), nil
 }
 
 type place struct{ offset, address, size uint64 }

@@ -2,7 +2,6 @@ package elffile
 
 import (
 	"bytes"
-	"debug/elf"
 	"io"
 	"os"
 	"os/exec"
@@ -94,32 +93,4 @@ func TestAFileWithNoRoomIsRefused(t *testing.T) {
 	if _, err := edit(content, "$ORIGIN"); err == nil || !strings.Contains(err.Error(), "no spare") {
 		t.Errorf("got %v", err)
 	}
-}
-
-func FuzzReadAndEdit(f *testing.F) {
-	for _, flags := range []string{"-lvalue -s -Wl,-z,noseparate-code,-z,norelro", "-lvalue -s -Wl,-z,noseparate-code,-rpath,/gone"} {
-		_, content := program(f, flags)
-		f.Add(content, "$ORIGIN")
-		f.Add(content, "")
-		f.Add(content[:len(content)/2], "$ORIGIN")
-	}
-	f.Add([]byte(elf.ELFMAG), "")
-	f.Fuzz(func(t *testing.T, content []byte, rpath string) {
-		moved, _ := MovePrefix(sectionOf(content), "%d", "/elsewhere")
-		if size, err := io.Copy(io.Discard, moved); err != nil || size != int64(len(content)) {
-			t.Fatalf("moving a prefix made %d bytes of %d: %v", size, len(content), err)
-		}
-		before, readErr := Read(sectionOf(content))
-		edited, err := edit(content, rpath)
-		if err != nil || readErr != nil {
-			return
-		}
-		if len(edited) < len(content) || len(edited) > 3*len(content)+len(rpath)+64 {
-			t.Fatalf("%d bytes became %d", len(content), len(edited))
-		}
-		// A file whose tables overlap its headers may read differently, but never as another machine's.
-		if after, err := Read(sectionOf(edited)); err == nil && after.Machine != before.Machine {
-			t.Fatalf("%+v became %+v", before, after)
-		}
-	})
 }

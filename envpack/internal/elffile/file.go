@@ -1,5 +1,5 @@
 // Package elffile reads what the dynamic loader reads from a 64-bit little-endian ELF file, and changes
-// where the file looks for libraries and data. It goes by program headers, as the loader does, since sections may be stripped.
+// where the file looks for libraries and glibc. It goes by program headers, as the loader does, since sections may be stripped.
 package elffile
 
 import (
@@ -39,6 +39,9 @@ func parse(source *io.SectionReader) (*file, error) {
 	if int(f.header.Phentsize) != binary.Size(elf.Prog64{}) {
 		return nil, errDamaged
 	}
+	if !f.holds(f.header.Phoff, uint64(f.header.Phnum)*uint64(f.header.Phentsize)) {
+		return nil, errDamaged
+	}
 	f.programs = make([]elf.Prog64, f.header.Phnum)
 	if err := f.read(f.header.Phoff, f.programs); err != nil {
 		return nil, err
@@ -69,8 +72,11 @@ func (f *file) read(offset uint64, into any) error {
 
 // sections returns none if they are stripped or damaged.
 func (f *file) sections() []elf.Section64 {
+	if int(f.header.Shentsize) != binary.Size(elf.Section64{}) || !f.holds(f.header.Shoff, uint64(f.header.Shnum)*uint64(f.header.Shentsize)) {
+		return nil
+	}
 	sections := make([]elf.Section64, f.header.Shnum)
-	if int(f.header.Shentsize) != binary.Size(elf.Section64{}) || f.read(f.header.Shoff, sections) != nil {
+	if f.read(f.header.Shoff, sections) != nil {
 		return nil
 	}
 	return sections
@@ -117,11 +123,18 @@ func (f *file) offsetOf(address uint64) (uint64, error) {
 func (f *file) text(index uint64) (string, error) {
 	table, _ := f.value(elf.DT_STRTAB)
 	offset, err := f.offsetOf(table + index)
-	if err != nil || !f.holds(offset, 1) {
+	if err != nil {
+		return "", err
+	}
+	return f.textAt(offset)
+}
+
+func (f *file) textAt(offset uint64) (string, error) {
+	if !f.holds(offset, 1) {
 		return "", errDamaged
 	}
 	for _, size := range []int{256, maxStringLength} {
-		buffer := make([]byte, size)
+		buffer := make([]byte, min(int64(size), f.Size()))
 		n, _ := f.ReadAt(buffer, int64(offset))
 		if text, _, ok := bytes.Cut(buffer[:n], []byte{0}); ok {
 			return string(text), nil

@@ -13,7 +13,9 @@ type Info struct {
 	Machine elf.Machine
 	// Program is set for a file that is started rather than loaded.
 	Program bool
-	Needed  []string
+	// Loader is the path of a program's dynamic loader, and Soname the name by which a library is linked.
+	Loader, Soname string
+	Needed         []string
 	// SearchPath is the DT_RUNPATH if IsRunpath, and otherwise the DT_RPATH.
 	SearchPath string
 	IsRunpath  bool
@@ -28,6 +30,14 @@ func Read(source *io.SectionReader) (Info, error) {
 		return Info{}, err
 	}
 	info := Info{Machine: elf.Machine(f.header.Machine), Program: f.find(elf.PT_INTERP) >= 0}
+	if info.Program {
+		info.Loader, _ = f.textAt(f.programs[f.find(elf.PT_INTERP)].Off) // A file of debugging symbols has only the header.
+	}
+	if index, ok := f.value(elf.DT_SONAME); ok {
+		if info.Soname, err = f.text(index); err != nil {
+			return Info{}, err
+		}
+	}
 	for _, entry := range f.dynamic {
 		if elf.DynTag(entry.Tag) == elf.DT_NEEDED {
 			name, err := f.text(entry.Val)
