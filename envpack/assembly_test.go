@@ -16,14 +16,15 @@ import (
 	"sparkship/envpack/assembly"
 )
 
-// describeTree prints a line for each entry that Python's own walk finds, through the links to the code. Bytecode is left out.
+// describeTree prints a line for each entry that Python's own walk finds, through the links to the code. It leaves out
+// bytecode, and what only a launcher or only a single archive needs.
 const describeTree = `
-import hashlib, os, sys
+import hashlib, os, re, sys
 def walk(top):
     for dir, dirs, files in os.walk(top):
         for name in sorted(dirs + files):
             path = os.path.join(dir, name)
-            if "__pycache__" in path or name == "manifest.json":
+            if re.search(r"__pycache__|/manifest.json$|/.sparkship/(glibc|links)|sparkship.move", path):
                 continue
             if os.path.isfile(path):
                 yield path, hashlib.md5(open(path, "rb").read()).hexdigest()

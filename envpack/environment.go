@@ -45,13 +45,13 @@ func (im *Image) addEnvironment(ctx context.Context, progress Progress) error {
 	if r.NodeGlibc == "" {
 		return nil
 	}
-	return im.layout.Linker.RequireGlibc(r.NodeGlibc)
+	return im.layout.Linker.RequireGlibc(r.NodeGlibc, im.layout.BroughtGlibc)
 }
 
 // scanTree lists the image's tree.
 func (im *Image) scanTree(ctx context.Context, python probe.Interpreter, config tree.Config) (err error) {
 	r := im.request
-	if im.layout, err = layout.Plan(ctx, layout.Request{Python: python, Host: r.Host, Script: r.Script, Config: config}); err != nil {
+	if im.layout, err = layout.Plan(ctx, layout.Request{Python: python, Host: r.Host, Script: r.Script, Config: config, Include: r.Include}); err != nil {
 		return err
 	}
 	if im.env, err = im.layout.Env.Finish(ctx); err != nil || im.layout.Code == nil {

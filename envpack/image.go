@@ -1,11 +1,13 @@
 package envpack
 
 import (
+	"path"
 	"slices"
 	"time"
 
 	"sparkship/envpack/assembly"
 	"sparkship/envpack/find"
+	"sparkship/envpack/internal/adapt"
 	"sparkship/envpack/internal/archive"
 	"sparkship/envpack/internal/bytecode"
 	"sparkship/envpack/internal/layout"
@@ -75,9 +77,21 @@ func (im *Image) Totals(kind Kind) (entries int, size int64) {
 
 // Merged is the whole tree as one archive, code included. It runs read-only, with no launcher.
 func (im *Image) Merged() *Archive {
-	entries := slices.Concat(im.env, im.code)
+	// Only the launcher could switch to the glibc that travels.
+	entries := slices.DeleteFunc(slices.Concat(im.env, im.code), func(e *tree.Entry) bool { return disk.Within(adapt.GlibcDir, e.Name) })
+	for name, text := range adapt.Mover() {
+		entries = append(entries, textFile(path.Join(im.layout.OwnSite(), name), text))
+	}
 	tree.Sort(entries)
 	return im.newArchive(Environment, entries).named(EnvAlias)
+}
+
+// CheckMerged refuses to make one archive that would not run on the request's NodeGlibc, since that brings no glibc.
+func (im *Image) CheckMerged() error {
+	if im.request.NodeGlibc == "" {
+		return nil
+	}
+	return im.layout.Linker.RequireGlibc(im.request.NodeGlibc, "")
 }
 
 // FreshNotices returns the notices that no call on this host has returned lately. A new job can leave something behind

@@ -103,6 +103,9 @@ func runsOnABareNode(w *workspace) *node {
 			w.Errorf("the node runs Python %q and the bundle says %q, want %q", got, bundle.Python.Version, version)
 		}
 	}
+	for _, glibc := range glibcs[:2] {
+		node.on(bundle, glibc, yarnContainer).script("on_node.py")
+	}
 	return node
 }
 

@@ -32,7 +32,7 @@ func (im *Image) addLayers(ctx context.Context, cache *statcache.Cache) error {
 	if err := im.addLauncher(ctx, cache); err != nil {
 		return err
 	}
-	im.perImage = []string{im.layout.HookFiles()[1], layout.OwnDir + "/native.json"}
+	im.perImage = append([]string{im.layout.HookFiles()[1]}, im.layout.PerImage...)
 	found := im.distributions()
 	im.Manifest.Packages = map[string]string{}
 	for _, d := range slices.Backward(found) {

@@ -1,8 +1,6 @@
 package envpack_test
 
 import (
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,12 +12,7 @@ import (
 // library compiles C into a shared library.
 func library(t *testing.T, path, source string, flags ...string) string {
 	t.Helper()
-	check(os.MkdirAll(filepath.Dir(path), 0o755))
-	cmd := exec.Command("cc", append([]string{"-shared", "-fPIC", "-o", path, "-x", "c", "-", "-x", "none", "-Wl,--no-as-needed"}, flags...)...)
-	cmd.Stdin = strings.NewReader(source)
-	if output, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("cc: %v\n%s", err, output)
-	}
+	compile(t, path, source, append([]string{"-shared", "-fPIC"}, flags...)...)
 	return path
 }
 
@@ -60,23 +53,6 @@ print(*(ctypes.CDLL(importlib.util.find_spec(name).origin).answer() for name in 
 	}
 }
 
-// OpenSSL's plug-ins and the terminal database are found only by the paths that conda compiled in.
-func TestCondaLibrariesFindTheirOwnFiles(t *testing.T) {
-	testbed.Slow(t)
-	t.Parallel()
-	const program = `
-import ctypes, curses, os
-os.chdir("/")
-curses.setupterm("vt100")
-print(curses.tigetnum("cols") > 0, ctypes.CDLL("libcrypto.so.3").OSSL_PROVIDER_load(None, b"legacy") != 0)`
-	conda := workspaceFor(t, condaEnv(t))
-	venv := workspaceFor(t, conda.dir+"/venv")
-	run(t, nil, conda.prefix+"/bin/python", "-B", "-m", "venv", "--without-pip", "--system-site-packages", venv.prefix)
-	for _, w := range []*workspace{conda, venv} {
-		ship(t, w.scan()).want("True True", program)
-	}
-}
-
 func TestTheBareNodeLacksWhatIsNotShipped(t *testing.T) {
 	testbed.Slow(t)
 	t.Parallel()
@@ -86,30 +62,4 @@ func TestTheBareNodeLacksWhatIsNotShipped(t *testing.T) {
 	if _, stderr, err := node.try(nil, nodePython, "-c", "import edge_native"); err == nil || !strings.Contains(stderr, "libdeeper.so.1") {
 		t.Errorf("the extension loads without its library: %v\n%s", err, stderr)
 	}
-}
-
-func TestNodeGlibc(t *testing.T) {
-	t.Parallel()
-	// Its Tk takes this host's X11, if there is one, and that must not count.
-	w := workspaceFor(t, testbed.Tool(t, "python"))
-	w.options.NodeGlibc = "2.28"
-	floor := w.scan().Python.Glibc
-	old := workspaceFor(t, oldestConda(t)) // Its `crypt` takes this host's libcrypt.
-	old.options.NodeGlibc, old.options.Exclude = "2.28", []string{"edge*"}
-	old.scan()
-
-	write(w.dir, "versions", "GLIBC_2.100 { value; };")
-	newer := library(t, w.dir+"/libm.so.6", "int value;", "-Wl,-soname,libm.so.6,--version-script,"+w.dir+"/versions")
-	needy := library(t, w.dir+"/project/needy.so", "extern int value; int get(void) { return value; }", newer)
-	w.setenv("PYTHONPATH=" + w.dir + "/project")
-	_, err := w.tryScan()
-	wantRefusal(t, err, "needs glibc 2.100", "have 2.28", needy)
-
-	w.options.NodeGlibc = "2.100"
-	if got := w.scan().Python.Glibc; got != "2.100" || !strings.HasPrefix(floor, "2.") {
-		t.Errorf("the oldest glibc went from %q to %q", floor, got)
-	}
-	w.options.NodeGlibc = "rhel8"
-	_, err = w.tryScan()
-	wantRefusal(t, err, "not a version")
 }

@@ -25,7 +25,9 @@ type Request struct {
 	Data   []Data
 	// Exclude holds globs that are left out.
 	Exclude []string
-	// NodeGlibc, such as "2.28", refuses an environment that needs a newer glibc.
+	// Include holds globs that travel after all. An absolute one may name a library, a program or their data on this host.
+	Include []string
+	// NodeGlibc, such as "2.28", refuses an environment that cannot run on such a node even with this host's glibc.
 	NodeGlibc string
 	// StaysHere builds and checks the environment and unpacks the data, but makes no archive.
 	StaysHere bool

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"sparkship/envpack/assembly"
+	"sparkship/envpack/internal/adapt"
 	"sparkship/envpack/internal/layout"
 	"sparkship/envpack/internal/tree"
 	"sparkship/internal/disk"
@@ -51,7 +52,7 @@ func (im *Image) touchedByStart() (touched []*tree.Entry) {
 		switch dir := path.Dir(e.Name); {
 		case disk.Within(l.Stdlib, e.Name) && !disk.Within(sites, e.Name) && !disk.Within(tests, e.Name),
 			dir == libraries && strings.Contains(e.Name, ".so"), dir == path.Dir(l.Stdlib) && path.Ext(e.Name) == ".zip",
-			e.Name == l.Interpreter, e.Name == "bin/python", e.Name == "pyvenv.cfg", slices.Contains(hook, e.Name):
+			e.Name == l.Interpreter, e.Name == "bin/python", e.Name == "pyvenv.cfg", e.Name == adapt.PlanFile, slices.Contains(hook, e.Name):
 			touched = append(touched, e)
 		}
 	}

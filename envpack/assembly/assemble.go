@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"sparkship/envpack/internal/adapt"
 	"sparkship/internal/disk"
 	"sparkship/internal/environ"
 	"sparkship/internal/hint"
@@ -96,9 +97,9 @@ func build(container string, m Manifest, vars environ.Vars) error {
 	if err := join(container, tree, layers, m.Programs); err != nil {
 		return err
 	}
-	// Steps that fit native code to this node go here. The tree's files are links into the layers, so such a step
-	// replaces a file and never writes through it.
-	_ = vars
+	if err := adapt.Apply(tree, filepath.Join(container, EnvAlias)); err != nil {
+		return err
+	}
 	return swap(container)
 }
 

@@ -57,6 +57,9 @@ func (h Host) Warning(problem error) {
 type Framework struct {
 	// Packages names the Python packages that it supplies, the main one first.
 	Packages []string
+	// Versions holds the version of each of those, where it is known, and Extras the extras that libraries may ask of it.
+	Versions map[string]string
+	Extras   map[string][]string
 	// IsOwnPath recognises an entry of the import path that leads to its installation. It may be nil.
 	IsOwnPath func(entry string) bool
 	// Variables names those that must keep the node's values.

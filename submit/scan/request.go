@@ -18,7 +18,7 @@ func request(j job.Job, choice choose.Choice, cacheDir string, o options) envpac
 			Env: choice.Env, Path: choice.Path, Pip: choice.Pip,
 			Python: s.Python, UV: s.UV, Poetry: s.Poetry, Conda: s.Conda, Refresh: s.Refresh,
 		},
-		Exclude: s.Exclude, NodeGlibc: s.NodeGlibc, StaysHere: o.staysHere,
+		Exclude: s.Exclude, Include: s.Include, NodeGlibc: s.NodeGlibc, StaysHere: o.staysHere,
 		Progress: func(label string) envpack.Progress { return j.Console.Begin(label) },
 	}
 	if file, local := j.ProjectFile(); local {

@@ -46,7 +46,7 @@ var Definitions = []Definition{
 	{"spark-submit", Text, "run this `PROGRAM` as the real spark-submit"},
 	{"share", Switch, "make the environment readable to all, so that a node keeps one copy for all users"},
 	{"spark-jars", Switch, "keep Spark's own jars in the store, where the job and the site name none; on unless set to false"},
-	{"node-glibc", Text, "refuse an environment that needs a newer glibc than this `VERSION`"},
+	{"node-glibc", Text, "refuse an environment that cannot run on nodes with this `VERSION` of glibc"},
 	{"uv", Text, "build with this uv `PROGRAM`"},
 	{"poetry", Text, "build with this Poetry `PROGRAM`"},
 	{"conda", Text, "build with this micromamba, mamba or conda `PROGRAM`"},

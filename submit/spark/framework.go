@@ -16,6 +16,8 @@ exec "${SPARKSHIP_WORKER_PYTHON:-./sparkship_env/bin/python}" -m "$0" "$@"
 func Framework(home string) host.Framework {
 	return host.Framework{
 		Packages: []string{"pyspark", "py4j"},
+		Versions: pythonVersions(home),
+		Extras:   map[string][]string{"pyspark": {"sql", "ml", "mllib", "pandas-on-spark", "pandas_on_spark", "connect", "pipelines"}},
 		IsOwnPath: func(entry string) bool {
 			return path.Base(entry) == "pyspark" && disk.Exists(path.Join(entry, "jars")) || disk.Exists(path.Join(entry, "lib/pyspark.zip")) ||
 				home != "" && (disk.Within(disk.Resolved(path.Join(home, "python")), entry) || disk.Within(disk.Resolved(path.Join(home, "jars")), entry))

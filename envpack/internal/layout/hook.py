@@ -51,8 +51,7 @@ def start(**layout: "List[bytes]") -> None:
         name, _, value = pair.partition("=")
         os.environ.setdefault(name, value)
     VARIABLES.extend(written["variables"])
-    if written["anchor"]:
-        _open_anchor(*expand("anchor"))
+    _keep_links(root)
     _ensure_time_zones()
     _ensure_certificates(expand("certificates"))
     _set_programs(expand("programs"), expand("spare_programs"))
@@ -109,16 +108,21 @@ def _apply_job() -> "List[str]":
     return records
 
 
-def _open_anchor(anchor: str, prefix: str) -> None:
-    """Makes the path that is compiled into conda's libraries, /proc/self/fd/NUMBER, lead to this copy."""
-    if os.path.exists(anchor) and not os.path.isdir(anchor):
-        return  # the caller has a use for that number
-    opened = os.open(prefix, os.O_RDONLY)
+def _keep_links(root: str) -> None:
+    """Restores the short links to the environment, if assembly needed any and /tmp has been cleaned since."""
     try:
-        os.dup2(opened, int(os.path.basename(anchor)))
+        with open(os.path.join(root, ".sparkship", "links"), "rb") as file:
+            words = file.read().split(b"\0")
     except OSError:
-        pass  # the limit on open files is lower
-    os.close(opened)
+        return
+    for link, target in zip(words[::2], words[1::2]):
+        try:
+            os.symlink(target, link)
+        except OSError:
+            pass  # It is still there.
+        if not os.path.islink(link) or os.lstat(link).st_uid != os.geteuid() or os.readlink(link) != target:
+            os.write(2, b"sparkship: `" + link + b"` no longer leads to this container's environment\n")
+            os._exit(125)
 
 
 def _ensure_home(root: str) -> None:

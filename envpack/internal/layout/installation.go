@@ -98,6 +98,9 @@ func (in Installation) addConda(ctx context.Context) error {
 	if err := in.Env.Mount(ctx, tree.Mount{Source: in.base, Name: in.CondaName, Skip: in.skipUnder(in.base, skipped)}); err != nil {
 		return err
 	}
+	for _, dir := range variableDirs { // empty, whether or not a program has made it yet
+		in.Env.AddDir(path.Join(in.CondaName, "var", dir))
+	}
 	// Libraries tell a conda environment by this directory. What it held is URLs and history.
 	in.Env.PutText(path.Join(in.CondaName, "conda-meta/history"), "")
 	return nil
@@ -172,10 +175,35 @@ func (in Installation) skipUnder(prefix string, names []string) func(dir, base s
 			skipped[[2]string{path.Dir(name), path.Base(name)}] = true
 		}
 	}
-	// `python -m venv .` makes an environment of a project, or of a home directory.
-	shared := marks.IsSourceTop(prefix) || in.Env.IsHome(prefix)
+	shared := in.isShared(prefix)
 	return func(dir, base string) bool {
-		return skipped[[2]string{dir, base}] ||
-			shared && dir == "" && !slices.Contains([]string{"bin", "etc", "include", "lib", "lib64", "libexec", "share", "ssl"}, base)
+		return skipped[[2]string{dir, base}] || isCache(dir, base) || shared && dir == "" && !slices.Contains(environmentDirs, base)
 	}
+}
+
+// environmentDirs are all that is the environment's in a directory that it shares.
+var environmentDirs = []string{"bin", "etc", "include", "lib", "lib64", "libexec", "share", "ssl"}
+
+// isShared knows that `python -m venv .` makes an environment of a project, or of a home directory.
+func (in Installation) isShared(prefix string) bool {
+	return marks.IsSourceTop(prefix) || in.Env.IsHome(prefix)
+}
+
+// variableDirs are the parts of `var` that hold nothing lasting.
+var variableDirs = []string{"cache", "lock", "log", "run", "tmp"}
+
+// isCache knows what programs write into an environment as they run, and can write again. dir lies under its prefix.
+func isCache(dir, base string) bool {
+	switch dir {
+	case "var":
+		return slices.Contains(variableDirs, base)
+	case "":
+		return base == ".cache"
+	}
+	return isToolCache(base)
+}
+
+// isToolCache knows the caches that may lie anywhere. fontconfig leaves a `.uuid` beside fonts.
+func isToolCache(base string) bool {
+	return base == ".uuid" || base == ".pytest_cache" || base == ".mypy_cache" || base == ".ruff_cache" || base == ".hypothesis"
 }

@@ -5,12 +5,10 @@ import (
 	"context"
 	"path"
 	"path/filepath"
-	"slices"
 
 	"sparkship/envpack/fault"
 	"sparkship/envpack/host"
 	"sparkship/envpack/internal/activation"
-	"sparkship/envpack/internal/native"
 	"sparkship/envpack/internal/probe"
 	"sparkship/envpack/internal/tree"
 )
@@ -20,10 +18,11 @@ const OwnDir = ".sparkship"
 
 // Request is an interpreter and its circumstances.
 type Request struct {
-	Python probe.Interpreter
-	Host   host.Host
-	Script Script
-	Config tree.Config
+	Python  probe.Interpreter
+	Host    host.Host
+	Script  Script
+	Config  tree.Config
+	Include []string
 }
 
 // Layout is the content of the environment archive and the code archive.
@@ -31,8 +30,8 @@ type Layout struct {
 	Installation
 	ImportPath
 	// Code is nil when there is none.
-	Code   *tree.Tree
-	Linker *native.Linker
+	Code *tree.Tree
+	Native
 	// Variables names the activation variables that travel.
 	Variables []string
 }
@@ -60,18 +59,16 @@ func Plan(ctx context.Context, r Request) (*Layout, error) {
 		return nil, err
 	}
 	libraryPath := append(filepath.SplitList(r.Host.Environ.Get("LD_LIBRARY_PATH")), activated.LibraryPath...)
-	linker, err := installation.link(ctx, libraryPath)
-	if err != nil {
+	l := &Layout{Installation: installation, ImportPath: importPath}
+	if importPath.usesCode {
+		l.Code = code
+		code.PutText(path.Join(OwnDir, "format"), format)
+	}
+	if l.Native, err = installation.addNative(ctx, r, l.Code, libraryPath); err != nil {
 		return nil, err
 	}
-	l := &Layout{Installation: installation, ImportPath: importPath, Linker: linker}
 	l.Variables = installation.addHook(importPath, activated, data, r.Host.Framework.Files)
-	if !importPath.usesCode {
-		return l, nil
-	}
-	l.Code = code
-	code.PutText(path.Join(OwnDir, "format"), format)
-	return l, linker.CompleteCode(ctx, code)
+	return l, nil
 }
 
 func activate(ctx context.Context, in Installation, h host.Host) (activation.Effect, error) {
@@ -83,24 +80,6 @@ func activate(ctx context.Context, in Installation, h host.Host) (activation.Eff
 		in.Env.Notice(fault.New(fault.VariableWithheld, "left out the environment's variable `%s`, which looks like a credential", name))
 	}
 	return effect, err
-}
-
-// link bundles the shared libraries that the environment needs.
-func (in Installation) link(ctx context.Context, libraryPath []string) (*native.Linker, error) {
-	linker, err := native.NewLinker(ctx, in.Env, in.Interpreter, libraryPath)
-	if err != nil {
-		return nil, err
-	}
-	if err := linker.CompleteEnv(ctx); err != nil || in.Conda == "" {
-		return linker, err
-	}
-	// conda wrote the prefix as it was typed, perhaps through a link.
-	for _, prefix := range slices.Compact([]string{in.Conda, in.Python.BasePrefix}) {
-		if err := linker.MovePrefix(ctx, prefix); err != nil {
-			return nil, err
-		}
-	}
-	return linker, nil
 }
 
 func mapped(values []string, change func(string) string) []string {

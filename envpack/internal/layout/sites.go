@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"sparkship/envpack/internal/adapt"
 	"sparkship/envpack/internal/rewrite"
 	"sparkship/envpack/internal/tree"
 	"sparkship/internal/disk"
@@ -55,6 +56,9 @@ func (b *pathBuilder) addSite(ctx context.Context, site, name string) error {
 		return statcache.Unreadable(site, err)
 	}
 	elsewhere := map[string]bool{hookModule: true, hookPth: true, "_virtualenv.pth": true, "_virtualenv.py": true}
+	for base := range adapt.Mover() {
+		elsewhere[base] = true
+	}
 	for _, editable := range b.Python.Editables {
 		if path.Dir(editable.DistInfo) == site {
 			for _, base := range append(slices.Clip(editable.Glue), path.Base(editable.DistInfo)) {
@@ -76,7 +80,7 @@ func (b *pathBuilder) addSite(ctx context.Context, site, name string) error {
 		}
 	}
 	err = b.Env.Mount(ctx, tree.Mount{Source: site, Name: name, Skip: func(dir, base string) bool {
-		return dir == "" && (elsewhere[base] || b.Host.Framework.Supplies(base) || strings.HasSuffix(base, ".egg-link"))
+		return isToolCache(base) || dir == "" && (elsewhere[base] || b.Host.Framework.Supplies(base) || strings.HasSuffix(base, ".egg-link"))
 	}})
 	if err != nil {
 		return err

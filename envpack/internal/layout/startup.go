@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"sparkship/envpack/internal/activation"
-	"sparkship/envpack/internal/native"
 	"sparkship/envpack/internal/tree"
 	"sparkship/internal/disk"
 )
@@ -85,10 +84,8 @@ func (in Installation) addHook(p ImportPath, activated activation.Effect, data n
 		names = append(names, name)
 	}
 	programs := append(mapped(activated.Path, moved), inEnv("bin"))
-	var anchor []string
 	if in.Conda != "" {
 		variables = append(variables, "CONDA_PREFIX="+inEnv(in.CondaName))
-		anchor = []string{native.Anchor, inEnv(in.CondaName)}
 	}
 	if in.CondaName != "" {
 		programs = append(programs, inEnv(path.Join(in.CondaName, "bin")))
@@ -104,10 +101,9 @@ func (in Installation) addHook(p ImportPath, activated activation.Effect, data n
 	}
 	in.Env.PutText(files[0], hook)
 	in.Env.PutText(files[1], fmt.Sprintf(
-		"import _sparkship; _sparkship.start(first=%s, last=%s, sites=%s, variables=%s, certificates=%s, programs=%s, spare_programs=%s, anchor=%s)\n",
+		"import _sparkship; _sparkship.start(first=%s, last=%s, sites=%s, variables=%s, certificates=%s, programs=%s, spare_programs=%s)\n",
 		literal(p.first), literal(p.last), literal(p.extraSites),
-		literal(append(variables, data.variables...)), literal(data.certificates), literal(programs), literal(spare),
-		literal(anchor)))
+		literal(append(variables, data.variables...)), literal(data.certificates), literal(programs), literal(spare)))
 	in.Env.PutText(path.Join(OwnDir, "format"), format)
 	for name, text := range ownFiles {
 		in.Env.PutText(path.Join(OwnDir, name), text)

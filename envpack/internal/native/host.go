@@ -16,13 +16,14 @@ import (
 // belongsToNode reports whether a library must be the node's own: glibc, a GPU driver or the JVM.
 func belongsToNode(soname string) bool { return isGlibc(soname) || isDriver(soname) }
 
+// glibcLibraries are the parts of glibc that other files commonly link to.
+var glibcLibraries = []string{
+	"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libresolv.so.2", "libnsl.so.1", "libanl.so.1", "libmvec.so.1",
+}
+
 func isGlibc(soname string) bool {
-	switch soname {
-	case "libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libresolv.so.2",
-		"libnsl.so.1", "libanl.so.1", "libmvec.so.1", "libBrokenLocale.so.1", "libthread_db.so.1", "libc_malloc_debug.so.0":
-		return true
-	}
-	return strings.HasPrefix(soname, "ld-linux") || strings.HasPrefix(soname, "libnss_")
+	return slices.Contains(glibcLibraries, soname) || soname == "libBrokenLocale.so.1" || soname == "libthread_db.so.1" ||
+		soname == "libc_malloc_debug.so.0" || strings.HasPrefix(soname, "ld-linux") || strings.HasPrefix(soname, "libnss_")
 }
 
 func isDriver(soname string) bool {

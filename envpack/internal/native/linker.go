@@ -24,6 +24,10 @@ type Linker struct {
 	libraryPath []string
 	host        *host
 	needs       []need
+	// programs are those that start through glibc's loader.
+	programs map[*tree.Tree][]string
+	// bundled holds the names in env of what was taken from this host, and linkedTo the sonames that some file needs.
+	bundled, linkedTo map[string]bool
 }
 
 // NewLinker takes the interpreter's name in env, and this host's LD_LIBRARY_PATH.
@@ -43,6 +47,7 @@ func NewLinker(ctx context.Context, env *tree.Tree, interpreter string, libraryP
 		env: env, libDir: path.Join(path.Dir(interpreter), "../lib"), interpreter: python,
 		libraryPath: slices.DeleteFunc(slices.Clone(libraryPath), func(dir string) bool { return !path.IsAbs(dir) }),
 		host:        newHost(python.Machine),
+		programs:    map[*tree.Tree][]string{}, bundled: map[string]bool{}, linkedTo: map[string]bool{},
 	}, nil
 }
 
@@ -116,6 +121,9 @@ func (p *pass) linkQueue(ctx context.Context) error {
 			o.inherited = append(o.inherited, p.interpreter.hostDirs()...)
 		}
 		p.needs = append(p.needs, need{o.Source.Path, o.Glibc})
+		if o.Exec && len(o.Needed) > 0 && o.Loader != "" && path.Base(o.Loader) == path.Base(p.interpreter.Loader) {
+			p.programs[p.tree] = append(p.programs[p.tree], o.Name)
+		}
 		if err := p.link(ctx, o); err != nil {
 			return err
 		}
@@ -134,7 +142,14 @@ func (p *pass) link(ctx context.Context, o object) error {
 			moving, added = append(moving, o.originEntry(dir)), true
 		}
 	}
+	// What it opens by name may lie in a directory of the archive that it knows only by this host's path.
+	for _, entry := range fixed {
+		if dir, ok := p.tree.Locate(path.Clean(entry)); ok && p.tree == p.env {
+			reach(dir)
+		}
+	}
 	for _, needed := range o.Needed {
+		p.linkedTo[needed] = true
 		if belongsToNode(path.Base(needed)) {
 			usesDriver = usesDriver || isDriver(path.Base(needed))
 			continue

@@ -24,9 +24,9 @@ type object struct {
 
 // describe gives a file that only looks like ELF no machine, so that it travels as plain data.
 func describe(ctx context.Context, cache *statcache.Cache, e *tree.Entry) (object, error) {
-	note, err := cache.Note(ctx, &e.Source, "elf", func(source *io.SectionReader) (string, error) {
+	note, err := cache.Note(ctx, &e.Source, "elf 2", func(source *io.SectionReader) (string, error) {
 		info, _ := elffile.Read(source)
-		fields := []string{strconv.Itoa(int(info.Machine)), fmt.Sprint(info.Program), fmt.Sprint(info.IsRunpath), info.SearchPath, info.Glibc}
+		fields := []string{strconv.Itoa(int(info.Machine)), fmt.Sprint(info.Program), fmt.Sprint(info.IsRunpath), info.SearchPath, info.Glibc, info.Loader, info.Soname}
 		return strings.Join(append(fields, info.Needed...), "\x00"), nil
 	})
 	if err != nil {
@@ -36,7 +36,7 @@ func describe(ctx context.Context, cache *statcache.Cache, e *tree.Entry) (objec
 	machine, err := strconv.Atoi(fields[0])
 	return object{Entry: e, Info: elffile.Info{
 		Machine: elf.Machine(machine), Program: fields[1] == "true", IsRunpath: fields[2] == "true",
-		SearchPath: fields[3], Glibc: fields[4], Needed: fields[5:],
+		SearchPath: fields[3], Glibc: fields[4], Loader: fields[5], Soname: fields[6], Needed: fields[7:],
 	}}, err
 }
 

@@ -65,6 +65,9 @@ func (p *pass) bundle(ctx context.Context, loader object, source, name string) e
 	if entry == nil || entry.Kind != tree.File {
 		return nil
 	}
+	if p.tree == p.env {
+		p.bundled[name] = true
+	}
 	library, err := describe(ctx, p.tree.Cache, entry)
 	library.inherited = slices.Clone(loader.inherited)
 	if !loader.IsRunpath {

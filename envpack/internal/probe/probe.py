@@ -35,6 +35,13 @@ def is_code(pth_line: str) -> bool:
     return pth_line.startswith(("import ", "import\t"))
 
 
+def start_up_code(path: str) -> List[str]:
+    """Returns the code in a .pth file, or the imports that the `module:function` lines of a .start file stand for."""
+    if path.endswith(".start"):
+        return ["import " + line.strip() for line in read_lines(path) if not line.lstrip().startswith("#")]
+    return [line for line in read_lines(path) if is_code(line)]
+
+
 def site_directories() -> List[str]:
     sites = list(site.getsitepackages())
     if site.ENABLE_USER_SITE:
@@ -42,6 +49,7 @@ def site_directories() -> List[str]:
     sites += getattr(sys.modules.get("_sparkship"), "SITES", [])
     for directory in sites:  # grows as .pth files name more
         content.append(directory)
+        content.extend(listed(directory, "*.start"))
         for pth in listed(directory, "*.pth"):
             for line in read_lines(pth):
                 if not is_code(line):
@@ -105,9 +113,10 @@ def asked_mapping(names: List[str], finders: List[Any]) -> Mapping:
 def describe_editable(dist_info: str) -> Dict[str, Any]:
     directory, base = os.path.split(dist_info)
     recorded = [line.rsplit(",", 2)[0].strip('"') for line in read_lines(os.path.join(dist_info, "RECORD"))]
-    glue = [name for name in recorded if name.endswith(".pth") and "/" not in name]
-    code = [line for pth in glue for line in read_lines(os.path.join(directory, pth)) if is_code(line)]
+    glue = [name for name in recorded if name.endswith((".pth", ".start")) and "/" not in name]
+    code = [line for name in glue for line in start_up_code(os.path.join(directory, name))]
     imported = [name for line in code for name in re.findall(r"import\s+(\w+)", line) if name + ".py" in recorded]
+    imported = sorted(set(imported))  # a .pth file and a .start file may both name it
     names = read_lines(os.path.join(dist_info, "top_level.txt")) or [base.partition("-")[0].lower()]
 
     mapping = []  # type: Mapping

@@ -2,6 +2,7 @@
 package rewrite
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -34,13 +35,14 @@ func Metadata() *tree.Edit {
 }
 
 // Record rewrites a RECORD: no bytecode, no install notes, one order, and no hash of a file that we change.
-func Record() *tree.Edit {
-	return editLines("record", func(lines []string) (kept []string) {
+// changed names such files beyond those that every install has.
+func Record(changed ...string) *tree.Edit {
+	return editLines(fmt.Sprintf("record %.8x", sha256.Sum256([]byte(strings.Join(changed, "\x00")))), func(lines []string) (kept []string) {
 		for _, line := range lines {
 			field, name := recordedName(line)
 			switch base := path.Base(name); {
 			case name == "" || strings.Contains(name, "__pycache__/") || IsInstallNote(base):
-			case strings.HasPrefix(name, "../") || strings.HasPrefix(name, "bin/") || HoldsURLs(base) ||
+			case strings.HasPrefix(name, "../") || strings.HasPrefix(name, "bin/") || HoldsURLs(base) || slices.Contains(changed, name) ||
 				!strings.Contains(name, "/") && (strings.HasSuffix(name, ".pth") || strings.Contains(name, "editable")):
 				kept = append(kept, field+",,\n")
 			default:

@@ -46,6 +46,9 @@ func pack(command *cli.Context, j job.Job) error {
 	if err != nil {
 		return err
 	}
+	if err := image.CheckMerged(); err != nil {
+		return err
+	}
 	archive, start := image.Merged(), time.Now()
 	size, err := writeWhole(output, func(w io.Writer) error {
 		progress := j.Console.Begin("packing")

@@ -1,0 +1,108 @@
+package adapt
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"sparkship/internal/disk"
+	"sparkship/internal/hint"
+)
+
+const (
+	// ShortestName is the least room in which a directory can be named: `/tmp/.` and two letters.
+	ShortestName = 8
+	// linksFile lists the short links and their targets, each ended by a NUL, for the start-up hook to keep alive.
+	linksFile = ".sparkship/links"
+)
+
+// names gives a tree's directories names that fit: the real path if possible, and otherwise a short link to it.
+// The links lie in sticky directories, where only their owner can replace them.
+type names struct {
+	root  string
+	links []link
+}
+
+type link struct{ name, target string }
+
+// fits also wants a path that stays one word in a shell script, an XML file or a list of paths.
+func fits(path string, room int) bool {
+	return len(path) <= room && strings.Trim(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") == ""
+}
+
+// within returns a name of at most room bytes for a directory of the tree.
+func (n *names) within(dir string, room int) (string, error) {
+	target := filepath.Join(n.root, dir)
+	if fits(target, room) {
+		return target, nil
+	}
+	for _, l := range n.links {
+		if l.target == target && len(l.name) <= room {
+			return l.name, nil
+		}
+	}
+	failure := errors.New("no name is that short")
+	for _, parent := range []string{"/tmp", "/var/tmp", "/dev/shm"} {
+		letters := min(room-len(parent+"/."), 8)
+		if letters < 2 {
+			continue
+		}
+		if n.links == nil {
+			sweep(parent, filepath.Base(n.root))
+		}
+		name, err := makeLink(parent, letters, target)
+		if err == nil {
+			n.links = append(n.links, link{name, target})
+			return name, nil
+		}
+		failure = err
+	}
+	return "", hint.Errorf("let containers write to `/tmp`", "`%s` needs a plain name of at most %d bytes: %w", target, room, failure)
+}
+
+func makeLink(parent string, letters int, target string) (name string, err error) {
+	info, err := os.Stat(parent)
+	if err != nil {
+		return "", err
+	}
+	if info.Mode()&0o022 != 0 && info.Mode()&fs.ModeSticky == 0 {
+		return "", fmt.Errorf("other users can replace files in `%s`", parent)
+	}
+	for range 1000 {
+		name = filepath.Join(parent, "."+rand.Text()[:letters])
+		if err = os.Symlink(target, name); !errors.Is(err, fs.ErrExist) {
+			break
+		}
+	}
+	return name, err
+}
+
+// sweep removes this user's links to the environments, called alias, of containers that are gone.
+func sweep(parent, alias string) {
+	for _, name := range disk.Glob(parent, ".??*") {
+		target, _ := os.Readlink(name)
+		container, _, ok := strings.Cut(target+"/", "/"+alias+"/")
+		if !ok {
+			continue
+		}
+		info, err := os.Lstat(name)
+		if _, gone := os.Lstat(container); err == nil && disk.Owner(info) == os.Geteuid() && errors.Is(gone, fs.ErrNotExist) {
+			_ = os.Remove(name) // Another container may have been quicker.
+		}
+	}
+}
+
+func (n *names) record(dir string) error {
+	if n.links == nil {
+		return nil
+	}
+	var text []byte
+	for _, l := range n.links {
+		text = fmt.Appendf(text, "%s\x00%s\x00", l.name, l.target)
+	}
+	return os.WriteFile(filepath.Join(dir, linksFile), text, 0o644)
+}

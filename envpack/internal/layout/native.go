@@ -1,0 +1,147 @@
+package layout
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"sparkship/envpack/assembly"
+	"sparkship/envpack/host"
+	"sparkship/envpack/internal/adapt"
+	"sparkship/envpack/internal/native"
+	"sparkship/envpack/internal/observe"
+	"sparkship/envpack/internal/prefix"
+	"sparkship/envpack/internal/tree"
+	"sparkship/internal/disk"
+)
+
+// Native is what the image's native code asks of a node.
+type Native struct {
+	Linker *native.Linker
+	// BroughtGlibc is the version of the glibc that travels, or "".
+	BroughtGlibc string
+	// PerImage names the environment's entries that depend on more than any one package.
+	PerImage []string
+}
+
+// addNative completes the trees with what their native code needs from this host, and leaves a plan for the node.
+// code is nil if there is none.
+func (in Installation) addNative(ctx context.Context, r Request, code *tree.Tree, libraryPath []string) (n Native, err error) {
+	if n.Linker, err = native.NewLinker(ctx, in.Env, in.Interpreter, libraryPath); err != nil {
+		return n, err
+	}
+	if err := n.Linker.CompleteEnv(ctx); err != nil {
+		return n, err
+	}
+	observed, err := observe.Libraries(ctx, observe.Request{Python: in.Python, Host: r.Host, Env: in.Env, Sites: in.sites, Conda: in.Conda})
+	if err != nil {
+		return n, err
+	}
+	withData, err := n.Linker.AddLoaded(ctx, observed, in.hostPaths(r.Include, code))
+	if err != nil {
+		return n, err
+	}
+	n.Linker.TeachCtypes(in.Stdlib)
+	if code != nil {
+		if err := n.Linker.CompleteCode(ctx, code); err != nil {
+			return n, err
+		}
+	}
+	plan, err := prefix.Neutralize(ctx, in.Env, in.moves(), in.sites)
+	if err != nil {
+		return n, err
+	}
+	plan.Binaries = append(plan.Binaries, withData...)
+	if plan.Glibc, err = n.Linker.AddGlibc(ctx, assembly.CodeDir); err != nil {
+		return n, err
+	}
+	in.Env.PutText(adapt.PlanFile, plan.String())
+	n.BroughtGlibc, n.PerImage = plan.Glibc.Shipped, append(in.addSuppliedMetadata(r.Host.Framework), adapt.PlanFile)
+	return n, nil
+}
+
+// hostPaths returns what the absolute globs among include match, unless it travels already.
+func (in Installation) hostPaths(include []string, code *tree.Tree) (paths []string) {
+	for _, glob := range include {
+		if !path.IsAbs(glob) {
+			continue
+		}
+		matches, _ := doublestar.FilepathGlob(glob) // The globs have been checked.
+		if len(matches) == 0 {
+			in.Env.Notice(fmt.Errorf("`include` matches nothing at `%s`", glob))
+		}
+		for _, match := range matches {
+			travels := func(t *tree.Tree) bool {
+				_, ok := t.Locate(disk.Resolved(match))
+				return ok
+			}
+			if !travels(in.Env) && (code == nil || !travels(code)) {
+				paths = append(paths, filepath.Clean(match))
+			}
+		}
+	}
+	return paths
+}
+
+// moves lists the directories that travel whole, both as they were typed, perhaps through a link, and as they are.
+func (in Installation) moves() (moves []prefix.Move) {
+	add := func(name string, spellings ...string) {
+		if disk.Exists(path.Join(spellings[0], OwnDir, "format")) { // an archive of `sparkship pack`, of now or of 0.1.0
+			spellings = append(spellings, adapt.Placeholder, "/proc/self/fd/1000")
+		}
+		for _, from := range slices.Compact(spellings) {
+			moves = append(moves, prefix.Move{From: from, To: name})
+		}
+	}
+	if in.Conda != "" {
+		add(in.CondaName, in.Conda, in.Python.BasePrefix)
+	}
+	switch {
+	case in.prefix == in.base:
+	case in.isShared(in.prefix):
+		for _, dir := range environmentDirs {
+			add(dir, path.Join(in.prefix, dir), path.Join(in.Python.Prefix, dir))
+		}
+	default:
+		add("", in.prefix, in.Python.Prefix)
+	}
+	return moves
+}
+
+// addSuppliedMetadata lets importlib.metadata and pkg_resources know the framework's packages, and returns the new names.
+func (in Installation) addSuppliedMetadata(framework host.Framework) (names []string) {
+	for _, name := range framework.Packages {
+		version := framework.Versions[name]
+		if version == "" {
+			version = in.installedVersion(name)
+		}
+		if version == "" {
+			continue
+		}
+		dir := path.Join(in.OwnSite(), name+"-"+strings.ReplaceAll(version, "-", "_")+".dist-info")
+		text := fmt.Sprintf("Metadata-Version: 2.1\nName: %s\nVersion: %s\n", name, version)
+		for _, extra := range framework.Extras[name] {
+			text += "Provides-Extra: " + extra + "\n"
+		}
+		in.Env.PutText(path.Join(dir, "METADATA"), text)
+		names = append(names, dir, path.Join(dir, "METADATA"))
+	}
+	return names
+}
+
+func (in Installation) installedVersion(name string) string {
+	for _, site := range in.sites {
+		for _, metadata := range disk.Glob(site, name+"-[0-9]*-info") {
+			return strings.Split(strings.TrimSuffix(path.Base(metadata), path.Ext(metadata)), "-")[1]
+		}
+	}
+	return ""
+}
+
+// OwnSite is the site directory that the shipped interpreter finds by itself.
+func (in Installation) OwnSite() string { return path.Dir(in.HookFiles()[0]) }
