@@ -170,6 +170,7 @@ func TestSharingUnderAPrivateDirectory(t *testing.T) {
 	t.Parallel()
 	s := localSite(t)
 	s.chmod(t, path.Dir(s.root), 0o700)
+	s.ensure(t, small("env")) // That it is stored already makes no difference.
 	s.expectNotShared(t, "other users cannot enter")
 	equal(t, "the directory's mode", s.tree(t, path.Dir(s.root))[0].Mode.Perm(), 0o700)
 }

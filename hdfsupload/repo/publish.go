@@ -197,7 +197,7 @@ func (p *publisher) store(ctx context.Context, thorough bool) (done []*part, err
 		}
 		done = append(done, pt)
 	}
-	if !parts[0].Area.Shared && slices.ContainsFunc(p.toShare, func(d digest.Digest) bool { return p.uploaded[parts[0].Copies[d]] }) {
+	if !parts[0].Area.Shared && len(p.toShare) > 0 {
 		p.Log.Warn().Str("hint", "name a store that every user can reach with `--ship-store`").Msg("nothing is shared: " + v.obstacle())
 	}
 	return done, nil
