@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"debug/elf"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,8 +36,9 @@ func TestRelease(t *testing.T) {
 	number := strings.Fields(version)[2]
 	equal(t, "go install's version", strings.Fields(e.ok(filepath.Join(e.root, "gobin", "sparkship"), "--version").stdout)[2], number)
 
-	t.Log("each architecture has a static binary in a tarball, a .deb and an .rpm, and the checksums hold")
-	equal(t, "checksums", strings.Count(e.ok("-C", dist, "sha256sum", "--check", "SHA256SUMS").stdout, ": OK"), 6)
+	t.Log("each architecture has a static binary in a tarball, a .deb, an .rpm and a wheel, and the checksums hold")
+	equal(t, "checksums", strings.Count(e.ok("-C", dist, "sha256sum", "--check", "SHA256SUMS").stdout, ": OK"), 8)
+	python := filepath.Join(testbed.Tool(t, "python"), "bin", "python")
 	for arch, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
 		name, prefix := filepath.Join(dist, "sparkship-"+number+"-linux-"+arch), filepath.Join(e.root, arch)
 		must(t, os.Mkdir(prefix, 0o755))
@@ -49,6 +51,10 @@ func TestRelease(t *testing.T) {
 		packaged := e.ok("sh", "-c", `ar p "$0" data.tar.gz | tar -xzO ./usr/bin/sparkship`, name+".deb").stdout
 		equal(t, "the .deb has the tarball's binary", packaged == readFile(t, filepath.Join(prefix, "bin", "sparkship")), true)
 		equal(t, "the .rpm names the binary", strings.Contains(readFile(t, name+".rpm"), "/usr/bin/\x00"), true)
+		target := filepath.Join(e.root, "wheel-"+arch)
+		e.ok(python, "-m", "pip", "install", "--no-index", "--find-links", dist, "--only-binary=:all:", "--target", target,
+			"--platform", "manylinux2014_"+map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[arch], "sparkship")
+		e.ok("cmp", filepath.Join(target, "bin", "sparkship"), filepath.Join(prefix, "bin", "sparkship"))
 	}
 	prefix := filepath.Join(e.root, "amd64")
 	e.ok("diff", "-r", prefix, installed)
@@ -59,12 +65,31 @@ func TestRelease(t *testing.T) {
 		_describe() { print -l -- ${(P)2} }
 		words=(sparkship gc --); CURRENT=3; $_comps[sparkship] | cut -d: -f1`, prefix).printed("--older-than", "--dry-run")
 
-	t.Log("the tarball runs the main job, under a vendor's name")
+	t.Log("uv installs the wheel as a tool")
+	e.install("uv")
+	e.ok("UV_TOOL_DIR="+filepath.Join(e.root, "tools"), "UV_TOOL_BIN_DIR="+filepath.Join(e.root, "tool-bin"),
+		"uv", "tool", "install", "--no-cache", "--python", python, "--no-index", "--find-links", dist, "sparkship")
+	equal(t, "the tool's version", e.ok(filepath.Join(e.root, "tool-bin", "sparkship"), "--version").stdout, version)
+
+	t.Log("the wheel does not change the environment that it goes into")
+	env := filepath.Join(e.root, "venv")
+	copyTree(t, numpyVenv(t), env)
+	e.activate(env)
 	must(t, os.RemoveAll(e.bin("")))
+	digest := func(program string) string {
+		var explained struct{ Digest string }
+		must(t, json.Unmarshal([]byte(e.ok(program, "explain", "--json", "--master", "yarn", "probe.py").stdout), &explained))
+		return explained.Digest
+	}
+	before := digest(filepath.Join(prefix, "bin", "sparkship"))
+	e.ok(python, "-m", "pip", "--python", filepath.Join(env, "bin", "python"), "install", "--no-index", "--find-links", dist, "sparkship")
+	e.ok("sparkship", "install", "--name", "spark3-submit", filepath.Join(env, "bin"))
+	if after := digest("sparkship"); before == "" || after != before {
+		t.Errorf("the digest was %q, and is %q with the wheel", before, after)
+	}
+
+	t.Log("it runs the main job, under a vendor's name")
 	must(t, os.Rename(e.realSubmit(), filepath.Join(e.sparkHome(), "bin", "spark3-submit")))
-	e.path = []string{filepath.Join(prefix, "bin")}
-	e.ok("sparkship", "install", "--name", "spark3-submit", e.bin(""))
-	e.activate(numpyVenv(t))
 	run := e.ok("spark3-submit", "--master", "yarn", "--deploy-mode", "cluster", "probe.py", "numpy")
 	e.report(run).clusterMode(t)
 	run.usedInPlace(e.holds(1)...)

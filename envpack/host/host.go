@@ -71,7 +71,11 @@ type Framework struct {
 }
 
 // Supplies knows the names of the framework's packages in a site directory, with their metadata, eggs and zips.
+// sparkship's own wheel counts too, since an image has its launcher anyway.
 func (f Framework) Supplies(base string) bool {
+	if version, ok := strings.CutPrefix(base, "sparkship-"); ok && path.Ext(version) == ".dist-info" {
+		return true
+	}
 	return slices.ContainsFunc(f.Packages, func(name string) bool {
 		rest, ok := strings.CutPrefix(base, name)
 		return ok && (rest == "" || rest == ".zip" || rest == ".egg-info" || len(rest) > 1 && rest[0] == '-' && '0' <= rest[1] && rest[1] <= '9')

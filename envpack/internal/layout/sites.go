@@ -128,8 +128,10 @@ func (b *pathBuilder) followRecord(ctx context.Context, distInfo string) error {
 		}
 		source := path.Join(site, file)
 		if b.Host.Framework.Supplies(path.Base(distInfo)) {
-			if name, ok := b.Env.Locate(source); ok {
-				b.Env.Remove(name)
+			for _, source := range withInstalledLinks(source) {
+				if name, ok := b.Env.Locate(source); ok {
+					b.Env.Remove(name)
+				}
 			}
 			continue
 		}
@@ -141,6 +143,14 @@ func (b *pathBuilder) followRecord(ctx context.Context, distInfo string) error {
 		}
 	}
 	return nil
+}
+
+// withInstalledLinks adds to sparkship's own program the links that `sparkship install` has made beside it.
+func withInstalledLinks(file string) []string {
+	if path.Base(file) != "sparkship" {
+		return []string{file}
+	}
+	return slices.DeleteFunc(disk.Glob(path.Dir(file), "*"), func(other string) bool { return !disk.SameFile(file, other) })
 }
 
 // recordedRoots lists the top-level names that a package owns in its site directory, and its files outside that.
