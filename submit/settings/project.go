@@ -55,12 +55,7 @@ func readTrusted(file string) (string, error) {
 	if err != nil || !info.Mode().IsRegular() {
 		return "", nil
 	}
-	dir, dirErr := os.Stat(filepath.Dir(file))
-	link, linkErr := os.Lstat(file)
-	if errors.Join(dirErr, linkErr) != nil {
-		return "", nil
-	}
-	if dir.Mode()&0o002 != 0 && (disk.Owner(link) != os.Geteuid() || disk.Owner(info) != os.Geteuid()) {
+	if disk.Planted(file, "") {
 		return "", hint.Errorf("if it is your project's, run `chmod o-w` on the directory", "it is another user's, in a directory that anyone can write to")
 	}
 	text, err := inputs.ReadText(file)
