@@ -41,6 +41,7 @@ func TestDemo(t *testing.T) {
 
 func TestClusterUpTwiceIsHarmless(t *testing.T) {
 	begin(t)
+	must(t, startCluster())
 	daemons := filepath.Join(cluster.Dir, "daemons.pid")
 	before := readFile(t, daemons)
 	_, err := cluster.Run("up")

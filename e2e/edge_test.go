@@ -10,12 +10,14 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"sparkship/e2e/hadoop"
 	"sparkship/e2e/testbed"
 )
 
 type release string
 
 const (
+	spark2 release = "spark2"
 	spark3 release = "spark3"
 	spark4 release = "spark4"
 )
@@ -24,6 +26,7 @@ const (
 // sparkship is on its PATH, under that name and as `spark-submit`.
 type edge struct {
 	t       *testing.T
+	cluster *hadoop.Cluster
 	root    string
 	dir     string // the working directory, which starts with the jobs of testdata/jobs
 	user    string
@@ -35,13 +38,35 @@ type edge struct {
 func newEdge(t *testing.T) *edge {
 	t.Helper()
 	binary := begin(t)
+	must(t, startCluster())
+	e := edgeOf(t, cluster, binary)
+	t.Cleanup(func() { must(t, cluster.HDFS.RemoveAll("/user/"+filepath.Base(e.root))) })
+	return e
+}
+
+// newEdgeOn is the edge node of a cluster that is the test's alone.
+func newEdgeOn(t *testing.T, options hadoop.Options) *edge {
+	t.Helper()
+	binary := begin(t)
+	dir, err := os.MkdirTemp(suiteDir, "cluster")
+	must(t, err)
+	own, err := hadoop.Start(dir, options)
+	must(t, err)
+	t.Cleanup(func() { must(t, own.Stop()) })
+	if _, err := own.Run("quicken"); err != nil { // Under Kerberos it can only reuse what another cluster has made.
+		t.Log(err)
+	}
+	return edgeOf(t, own, binary)
+}
+
+func edgeOf(t *testing.T, cluster *hadoop.Cluster, binary string) *edge {
+	t.Helper()
 	root, err := os.MkdirTemp(suiteDir, "edge")
 	must(t, err)
 	t.Cleanup(func() { must(t, os.RemoveAll(root)) })
 
-	e := &edge{t: t, root: root, dir: filepath.Join(root, "work"), user: filepath.Base(root), spark: spark3}
+	e := &edge{t: t, cluster: cluster, root: root, dir: filepath.Join(root, "work"), user: filepath.Base(root), spark: spark3}
 	must(t, cluster.AddUser(e.user))
-	t.Cleanup(func() { must(t, cluster.HDFS.RemoveAll("/user/"+filepath.Base(root))) })
 	copyTree(t, "testdata/jobs", e.dir)
 	for _, spark := range []release{spark3, spark4} {
 		copyTree(t, filepath.Join(cluster.Dir, string(spark)), filepath.Join(root, string(spark)))
@@ -95,14 +120,14 @@ func (e *edge) siteDefault(line string) {
 func (e *edge) environ() []string {
 	// As on the nodes, the plain python3 has no packages.
 	path := slices.Concat(e.path, []string{
-		e.bin(""), filepath.Dir(e.realSubmit()), filepath.Join(cluster.NodeDir(), "bin"), "/usr/bin", "/bin",
+		e.bin(""), filepath.Dir(e.realSubmit()), filepath.Join(e.cluster.NodeDir(), "bin"), "/usr/bin", "/bin",
 	})
 	return slices.Concat(testbed.NeutralEnviron(), []string{
 		"PATH=" + strings.Join(path, ":"),
 		"LC_ALL=C.UTF-8",
 		"PYTHONUSERBASE=" + filepath.Join(e.root, "local"),
 		"SPARK_HOME=" + e.sparkHome(),
-		"HADOOP_CONF_DIR=" + cluster.HadoopConfDir(),
+		"HADOOP_CONF_DIR=" + e.cluster.HadoopConfDir(),
 		"HADOOP_USER_NAME=" + e.user,
 		"SPARKSHIP_CACHE_DIR=" + e.cacheDir(),
 	}, e.exports)

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/kballard/go-shellquote"
+
+	"sparkship/e2e/hadoop"
 )
 
 // Generous, since it only ends a job that hangs.
@@ -23,6 +25,7 @@ const commandTimeout = 10 * time.Minute
 // process is a command running on an edge node.
 type process struct {
 	t              *testing.T
+	cluster        *hadoop.Cluster
 	cmd            *exec.Cmd
 	stdout, stderr strings.Builder
 	done           chan struct{}
@@ -41,7 +44,7 @@ func (e *edge) start(words ...string) *process {
 	e.t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 	// env looks the program up on the edge node's PATH, and then becomes it.
-	p := &process{t: e.t, cmd: exec.CommandContext(ctx, "env", words...), done: make(chan struct{})}
+	p := &process{t: e.t, cluster: e.cluster, cmd: exec.CommandContext(ctx, "env", words...), done: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env = e.dir, e.environ()
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -81,7 +84,7 @@ func (p *process) wait() result {
 	}
 	if application := submitted.FindStringSubmatch(r.stderr); application != nil {
 		var stdout, stderr strings.Builder
-		logs := cluster.Command("logs", application[1])
+		logs := p.cluster.Command("logs", application[1])
 		logs.Stdout, logs.Stderr = &stdout, &stderr
 		_ = logs.Run() // with no container started, its stderr says so
 		r.containerStdout, r.containerStderr = stdout.String(), stderr.String()

@@ -17,6 +17,8 @@ type report struct {
 	Spark            string
 	Args             []string
 	Driver, Executor python
+
+	nodeDir string
 }
 
 // python describes one Python process. Its paths have no links left in them.
@@ -34,7 +36,7 @@ func (e *edge) report(r result) report {
 	e.t.Helper()
 	for _, line := range r.driverLines() {
 		if _, text, ok := strings.Cut(line, "REPORT "); ok {
-			var found report
+			found := report{nodeDir: e.cluster.NodeDir()}
 			must(e.t, json.Unmarshal([]byte(text), &found))
 			equal(e.t, "Spark release", release("spark"+found.Spark[:1]), e.spark)
 			return found
@@ -47,8 +49,8 @@ func (e *edge) report(r result) report {
 // clusterMode checks that the driver and the executor both ran from a container's copy.
 func (r report) clusterMode(t *testing.T) report {
 	t.Helper()
-	r.Driver.shipped(t, "driver")
-	r.Executor.shipped(t, "executor")
+	r.Driver.loadedFrom(t, "driver", r.nodeDir)
+	r.Executor.loadedFrom(t, "executor", r.nodeDir)
 	equal(t, "executor's versions", r.Executor.Versions, r.Driver.Versions)
 	return r
 }
@@ -57,7 +59,7 @@ func (r report) clusterMode(t *testing.T) report {
 func (r report) clientMode(t *testing.T, env string) report {
 	t.Helper()
 	r.Driver.inPlace(t, "driver", env)
-	r.Executor.shipped(t, "executor")
+	r.Executor.loadedFrom(t, "executor", r.nodeDir)
 	equal(t, "executor's versions", r.Executor.Versions, r.Driver.Versions)
 	return r
 }

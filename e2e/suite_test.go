@@ -70,7 +70,7 @@ var buildBinary = sync.OnceValues(func() (string, error) {
 	return binary, nil
 })
 
-// begin lets a test run beside others, and returns the binary once the cluster is up.
+// begin lets a test run beside others, and returns the binary.
 func begin(t *testing.T) (binary string) {
 	t.Helper()
 	testbed.Slow(t)
@@ -79,7 +79,6 @@ func begin(t *testing.T) (binary string) {
 	t.Cleanup(func() { <-slots })
 	binary, err := buildBinary()
 	must(t, err)
-	must(t, startCluster())
 	return binary
 }
 

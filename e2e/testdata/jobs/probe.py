@@ -39,5 +39,5 @@ def report(spark, names):
 if __name__ == "__main__":
     with SparkSession.builder.getOrCreate() as session:
         report(session, sys.argv[1].split(","))
-else:
+elif hasattr(cloudpickle, "register_pickle_by_value"):  # Spark 2.4 lacks it.
     cloudpickle.register_pickle_by_value(sys.modules[__name__])
