@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// The fastest level whose archives stay within 5% of gzip's default.
-	level     = 4
-	blockSize = 512 << 10
+	// The fastest level at which an environment stays within 5% of conda-pack's size.
+	level     = 2
+	blockSize = 1 << 20
 	// window is how far back deflate can refer.
 	window = 32 << 10
 )

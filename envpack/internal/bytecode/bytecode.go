@@ -66,17 +66,13 @@ func (m *Maker) Prepare(ctx context.Context, entries []*tree.Entry) ([]*File, er
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if !IsModule(e) || e.Size > maxSource {
+		if !IsModule(e) || e.Size > maxSource || !isImported(e) {
 			continue
 		}
 		file := &File{Name: m.beside(e.Name), source: e}
-		if file.compiled = m.readOwn(e, &buffer) == nil; file.compiled {
-			if !isImported(e) {
-				continue
-			}
-			if statcache.Load(m.cached(e)) == nil {
-				missing = append(missing, file)
-			}
+		file.compiled = m.readOwn(e, &buffer) == nil
+		if file.compiled && statcache.Load(m.cached(e)) == nil {
+			missing = append(missing, file)
 		}
 		files = append(files, file)
 	}
@@ -92,7 +88,7 @@ func (m *Maker) Prepare(ctx context.Context, entries []*tree.Entry) ([]*File, er
 	return files, ctx.Err()
 }
 
-// isImported passes over what is not worth compiling: scripts, and libraries' test suites, which are half of pandas.
+// isImported passes over what is not worth its bytecode: scripts, and libraries' test suites, which are half of pandas.
 func isImported(e *tree.Entry) bool {
 	return !strings.HasPrefix(e.Name, "bin/") && !strings.HasPrefix(e.Name, "share/") &&
 		!strings.Contains(e.Name, "/tests/") && !strings.Contains(e.Name, "/idlelib/")
