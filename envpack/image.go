@@ -42,8 +42,7 @@ type Image struct {
 	request Request
 	layout  *layout.Layout
 	// env and code are the image's tree, before it is cut.
-	env, code     []*tree.Entry
-	localPackages []string
+	env, code []*tree.Entry
 	// perImage names the files of env that travel with the manifest.
 	perImage     []string
 	manifestJSON []byte

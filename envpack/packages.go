@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"sparkship/envpack/find"
 	"sparkship/envpack/internal/cut"
 	"sparkship/envpack/internal/rewrite"
 	"sparkship/envpack/internal/tree"
@@ -109,7 +110,7 @@ func (d distribution) files(record io.Reader) []string {
 func (im *Image) claims(ctx context.Context, found []distribution, cache *statcache.Cache) ([]cut.Claim, error) {
 	claims := make([]cut.Claim, len(found))
 	for i, d := range found {
-		claims[i] = cut.Claim{Package: d.Name, Conda: d.conda, Local: !d.conda && im.isLocal(d.Name)}
+		claims[i] = cut.Claim{Package: d.Name, Conda: d.conda, Local: !d.conda && find.IsLocalInstall(path.Dir(d.record))}
 		record := &statcache.File{Path: d.record}
 		if record.Stat, _ = statcache.Of(d.record); record.Stat.IsRegular() {
 			note, err := cache.Note(ctx, record, "owns "+d.dir, func(source *io.SectionReader) (string, error) { return roots(d.files(source)), nil })
@@ -134,10 +135,4 @@ func roots(files []string) string {
 	}
 	slices.Sort(files)
 	return strings.Join(slices.Compact(files), "\x00")
-}
-
-// isLocal takes a dot for a dash, as installers do.
-func (im *Image) isLocal(name string) bool {
-	plain := func(name string) string { return strings.ReplaceAll(canonical(name), ".", "-") }
-	return slices.ContainsFunc(im.localPackages, func(local string) bool { return plain(local) == plain(name) })
 }
