@@ -109,7 +109,7 @@ func (e *edge) activate(env string) {
 
 // install puts one of the Python installers on PATH, and none of the others.
 func (e *edge) install(installer string) {
-	must(e.t, os.Symlink(filepath.Join(testbed.Tool(e.t, "installers"), "bin", installer), e.bin(installer)))
+	must(e.t, os.Symlink(testbed.Installer(e.t, installer), e.bin(installer)))
 }
 
 // siteDefault adds a line to the current Spark's spark-defaults.conf.

@@ -15,7 +15,10 @@ func TestProjectVenv(t *testing.T) {
 	outline(dir+"/.venv", "pyvenv.cfg")
 	own := outline(dir+"/with/.venv", "pyvenv.cfg")
 	write(dir, "with/.git", "", "with/jobs/job.py", "", "without/.git", "", "cron/job.py", "-> ../with/jobs/job.py")
-	for script, want := range map[string]string{"with/jobs/job.py": own, "cron/job.py": own, "without/job.py": ""} {
+	outline(dir+"/with/.pixi/envs/default", "conda-meta/history")
+	pixi := outline(dir+"/pixi/.pixi/envs/default", "conda-meta/history")
+	write(dir, "without/.pixi/envs/default/conda-meta/history", "")
+	for script, want := range map[string]string{"with/jobs/job.py": own, "cron/job.py": own, "without/job.py": "", "pixi/job.py": pixi} {
 		if env, found := find.ProjectVenv(dir + "/" + script); env.Prefix != want || found != (want != "") {
 			t.Errorf("%s: got %q, want %q", script, env.Prefix, want)
 		}

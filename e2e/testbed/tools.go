@@ -2,6 +2,7 @@
 package testbed
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -51,6 +52,13 @@ func Tool(t testing.TB, name string) string {
 		t.Fatalf("installing %s: %v\n%s", name, err, &stderr)
 	}
 	return strings.TrimSpace(string(dir))
+}
+
+// Installer returns the program of one of the Python installers and project tools.
+func Installer(t testing.TB, name string) string {
+	t.Helper()
+	tool := map[string]string{"pipenv": "lockers", "pdm": "lockers", "pixi": "pixi", "conda-lock": "conda-lock"}[name]
+	return filepath.Join(Tool(t, cmp.Or(tool, "installers")), "bin", name)
 }
 
 // Prefetch starts installing a slow tool, so that other tests run meanwhile. Tool waits for it, and reports a failure.

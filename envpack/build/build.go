@@ -19,21 +19,24 @@ import (
 	"sparkship/envpack/find"
 	"sparkship/envpack/host"
 	"sparkship/internal/disk"
+	"sparkship/internal/hint"
 	"sparkship/internal/redact"
 )
 
 // A Source says what an environment is made from.
 type Source struct {
 	// Env is an environment that exists. Path is a requirements file, project, lock, environment.yml, script, pex or packed
-	// archive. At most one of them is set.
+	// archive. At most one of them is set. A project or its lock may end in extras, as in `/app[ml]`.
 	Env  *find.Env
 	Path string
 	// Pip holds arguments for `pip install`. They go on top of Path, else of Env, else they stand alone.
 	Pip []string
 	// PipDir is where their relative paths start, if that is not the working directory.
 	PipDir string
-	// Python is the base interpreter, as a path or a version. UV, Poetry and Conda name programs that are not on PATH.
-	Python, UV, Poetry, Conda string
+	// Python is the base interpreter, as a path or a version.
+	Python string
+	// Programs says where installers are that are not on PATH: uv, poetry, pdm, pipenv, pixi, conda-lock and conda.
+	Programs map[string]string
 	// Job is a file in the project for which Pip is given, so that each project has its own build. It may be "".
 	Job string
 	// Refresh resolves and builds again.
@@ -77,11 +80,15 @@ type recipe struct {
 	over string
 	// unpacked means that no installer runs. locked means that building again changes no version.
 	unpacked, locked bool
+	// takesExtras means that make installs the requested extras.
+	takesExtras bool
 }
 
 type builder struct {
 	Request
 	cache *cache.Cache
+	// extras were named with Path, which here is without them.
+	extras []string
 }
 
 // Ensure returns the requested environment, and builds it unless an earlier build has the same inputs.
@@ -91,7 +98,9 @@ func Ensure(ctx context.Context, request Request) (Result, error) {
 		request.Path = disk.Absolute(request.Host.Dir, request.Path)
 	}
 	defer tellIfSlow(request.Host, "building", Describe(request.Source))()
-	result, err := builder{request, cache.Open(request.Host)}.ensureAll(ctx)
+	b := builder{Request: request, cache: cache.Open(request.Host)}
+	b.Path, b.extras = splitExtras(request.Path)
+	result, err := b.ensureAll(ctx, request.Source)
 	if err != nil {
 		return Result{}, redactedError{err, request.redactor().Redact(err.Error())}
 	}
@@ -103,7 +112,7 @@ func tellIfSlow(h host.Host, doing, what string) (done func() bool) {
 	return time.AfterFunc(cache.NoticeAfter, func() { h.Log.Info().Msgf("still %s `%s`", doing, what) }).Stop
 }
 
-func (b builder) ensureAll(ctx context.Context) (Result, error) {
+func (b builder) ensureAll(ctx context.Context, given Source) (Result, error) {
 	// Wrong arguments are reported before minutes are spent on what lies under them.
 	arguments, err := b.readPipArguments()
 	if err != nil {
@@ -112,12 +121,16 @@ func (b builder) ensureAll(ctx context.Context) (Result, error) {
 	var base find.Env
 	var build cache.Build
 	switch venv, hasVenv := onlyVenv(b.Path); {
-	case hasVenv:
+	case hasVenv && len(b.extras) == 0:
 		base, err = find.Open(venv)
 	case b.Path != "":
 		var r recipe
-		if r, err = b.recipeFor(ctx, b.Path); err == nil {
-			base, build, err = b.ensure(ctx, r, Source{Path: b.Path})
+		if r, err = b.recipeFor(ctx, b.Path); err == nil && len(b.extras) > 0 && !r.takesExtras {
+			err = hint.Errorf("leave out `"+bracketed(b.extras)+"`", "`%s` is not a project or a lock, so it has no extras", b.Path)
+		}
+		if err == nil {
+			r.key = append(r.key, b.extras...)
+			base, build, err = b.ensure(ctx, r, Source{Path: given.Path})
 		}
 	case b.Env != nil:
 		base = *b.Env
@@ -131,7 +144,7 @@ func (b builder) ensureAll(ctx context.Context) (Result, error) {
 	if base.Python != "" {
 		r = b.pipOnTop(arguments, base, build)
 	}
-	env, top, err := b.ensure(ctx, r, b.Source)
+	env, top, err := b.ensure(ctx, r, given)
 	return Result{env, build.Made || top.Made}, err
 }
 
@@ -156,7 +169,7 @@ func (b builder) ensure(ctx context.Context, r recipe, described Source) (env fi
 		for _, value := range r.spec.Expanded {
 			redactor.Hide(value)
 		}
-		job, err := install.NewJob(site, settings, b.UV, &tool.Runner{Output: b.Output, Log: b.Host.Log, Redactor: redactor}, b.Host)
+		job, err := install.NewJob(site, settings, b.Programs, &tool.Runner{Output: b.Output, Log: b.Host.Log, Redactor: redactor}, b.Host)
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -46,11 +45,7 @@ func (b builder) fromCondaFile(path string) (recipe, error) {
 	}
 	var localChannels []string
 	for i, channel := range spec.Channels {
-		channel = os.Expand(channel, func(name string) string {
-			value := b.Host.Environ.Get(name)
-			reader.NoteExpanded(name, value)
-			return cmp.Or(value, "${"+name+"}")
-		})
+		channel = reader.Expand(channel, b.Host.Environ)
 		if local, _ := pipspec.LocalPath(channel); strings.HasPrefix(local, "/") || strings.HasPrefix(local, ".") {
 			local = disk.Resolved(disk.Absolute(dir, local))
 			channel, localChannels = pipspec.FileURL(local), append(localChannels, local)
@@ -79,17 +74,38 @@ func (b builder) fromCondaFile(path string) (recipe, error) {
 	}, nil
 }
 
-// fromExplicitList builds the output of `conda list --explicit`.
+// fromExplicitList builds the output of `conda list --explicit` or `conda-lock render`.
 func (b builder) fromExplicitList(path, text string) recipe {
 	return recipe{key: []string{"explicit", text}, source: path, make: func(ctx context.Context, job *install.Job) error {
-		for word := range strings.FieldsSeq(text) {
-			location, _, _ := strings.Cut(word, "#")
-			if file, local := pipspec.LocalPath(location); local && filepath.IsAbs(file) && (strings.HasSuffix(file, ".conda") || strings.HasSuffix(file, ".bz2")) {
-				job.NoteWheelhouses(filepath.Dir(file))
-			}
-		}
-		return b.createCondaEnv(ctx, job, "explicit.txt", text, "create", "--yes")
+		return b.installExplicitList(ctx, job, path, text)
 	}}
+}
+
+// installExplicitList also installs the `# pip` lines of conda-lock's, which conda takes for comments.
+func (b builder) installExplicitList(ctx context.Context, job *install.Job, path, text string) error {
+	var list strings.Builder
+	pipLines := []string{"--no-deps"}
+	for line := range strings.Lines(text) {
+		if requirement, ok := strings.CutPrefix(line, "# pip "); ok {
+			if pipspec.Parse(requirement).Name != job.Supplied() {
+				pipLines = append(pipLines, requirement)
+			}
+			continue
+		}
+		list.WriteString(line)
+		location, _, _ := strings.Cut(strings.TrimSpace(line), "#")
+		if file, local := pipspec.LocalPath(location); local && filepath.IsAbs(file) {
+			job.NoteWheelhouses(filepath.Dir(file))
+		}
+	}
+	reader := b.readerIn(filepath.Dir(path))
+	if err := reader.Lines(pipLines, path); err != nil {
+		return err
+	}
+	if err := b.createCondaEnv(ctx, job, "explicit.txt", list.String(), "create", "--yes"); err != nil || len(reader.Requirements) == 0 {
+		return err
+	}
+	return job.Pip(ctx, reader.Spec)
 }
 
 func readCondaFile(path string) (spec condaSpec, pipLines []string, err error) {
@@ -129,7 +145,7 @@ func (s condaSpec) names(name string) bool {
 }
 
 func (b builder) createCondaEnv(ctx context.Context, job *install.Job, name, text string, verb ...string) error {
-	conda, err := b.findConda(job)
+	conda, err := findConda(job)
 	if err != nil {
 		return err
 	}
@@ -159,15 +175,19 @@ func (b builder) createCondaEnv(ctx context.Context, job *install.Job, name, tex
 	if err := job.Run(ctx, tool.Command{Args: args, Dir: job.Scratch, Environ: environ}); err != nil {
 		return err
 	}
+	return adoptCondaEnv(ctx, job)
+}
+
+func adoptCondaEnv(ctx context.Context, job *install.Job) error {
 	if !disk.Exists(job.Python()) {
 		return hint.Errorf("add `python` to its dependencies", "the environment has no Python")
 	}
 	return job.Adopt(ctx)
 }
 
-func (b builder) findConda(job *install.Job) (string, error) {
-	if b.Conda != "" {
-		return job.Program("conda", b.Conda)
+func findConda(job *install.Job) (string, error) {
+	if job.IsNamed("conda") {
+		return job.Installer("conda", "")
 	}
 	// In a shell they are functions, and these variables name the programs.
 	for _, name := range []string{"micromamba", "mamba", "conda", job.Environ.Get("MAMBA_EXE"), job.Environ.Get("CONDA_EXE")} {

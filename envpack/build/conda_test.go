@@ -53,8 +53,8 @@ with open("repodata.json", "w") as file:
     json.dump({"packages": {name: record}}, file)`, version)
 }
 
-func micromambaUser(t *testing.T) *user {
-	u := newUser(t, "uv")
+func micromambaUser(t *testing.T, installers ...string) *user {
+	u := newUser(t, append(installers, "uv")...)
 	micromamba, err := exec.LookPath("micromamba")
 	must(t, err)
 	u.link("micromamba", micromamba)
@@ -80,7 +80,7 @@ dependencies:
 variables:
   FLAVOUR: mint
 `, u.path("theirs"), pythonChannel(u.T))
-	request := build.Request{Source: build.Source{Path: u.write("environment.yml", text, "more.txt", "beta"), Conda: conda}}
+	request := build.Request{Source: build.Source{Path: u.write("environment.yml", text, "more.txt", "beta"), Programs: map[string]string{"conda": conda}}}
 	env := u.buildsCleanly(request)
 	u.has(env, "tiny=1", "alpha=1", "beta=1", "pyspark=")
 	if state, _ := os.ReadFile(filepath.Join(env.Prefix, "conda-meta", "state")); env.Kind != find.Conda || !strings.Contains(string(state), "mint") {

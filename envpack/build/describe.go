@@ -14,7 +14,8 @@ func Describe(s Source) string {
 	if s.Env != nil {
 		parts = append(parts, s.Env.Prefix)
 	} else if s.Path != "" {
-		parts = append(parts, s.Path)
+		path, extras := splitExtras(s.Path)
+		parts = append(parts, path+bracketed(extras))
 	}
 	if len(s.Pip) > 0 {
 		parts = append(parts, strings.TrimSpace("pip "+pipspec.Describe(s.pipArguments())))

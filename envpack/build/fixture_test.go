@@ -53,14 +53,14 @@ func newUser(t *testing.T, installers ...string) *user {
 	testbed.Slow(t)
 	u := bareUser(t)
 	u.link("python3", filepath.Join(testbed.Tool(t, "python"), "bin", "python3"))
-	for _, name := range []string{"sh", "env", "uname", "basename", "sed", "git", "cc", "gcc", "as", "ld"} {
+	for _, name := range []string{"sh", "bash", "env", "uname", "basename", "sed", "git", "cc", "gcc", "as", "ld"} {
 		if path, err := exec.LookPath(name); err == nil {
 			u.link(name, path)
 		}
 	}
 	for _, name := range installers {
 		if name != "pip" {
-			u.link(name, filepath.Join(testbed.Tool(t, "installers"), "bin", name))
+			u.link(name, testbed.Installer(t, name))
 		}
 	}
 	u.environ = u.environ.With("PIP_NO_INDEX", "1").With("PIP_FIND_LINKS", u.wheels+" "+backends(t))

@@ -170,17 +170,6 @@ func TestVenvOfTheScriptsOwnerIsTheProjects(t *testing.T) {
 	}
 }
 
-func TestDependenciesThatWouldBePassedOverAreRefused(t *testing.T) {
-	u := bareUser(t)
-	u.write("pixi/pyproject.toml", project("app")+"[tool.pixi.dependencies]\ngdal = \"*\"", "pipenv/Pipfile", "",
-		"pdm/pyproject.toml", project("app"), "pdm/pdm.lock", "", "plain/pyproject.toml", project("app"))
-	for dir, fix := range map[string]string{"pixi": "pixi run", "pipenv": "pipenv run", "pdm": "pdm export"} {
-		u.fails(source(dir), fix)
-		wantError(t, build.Refusal(u.path(dir)), fix)
-	}
-	must(t, build.Refusal(u.path("plain")))
-}
-
 func TestLockedPoetryProjectOfOneScript(t *testing.T) {
 	u := newUser(t, "poetry")
 	u.wheel("alpha", "1")

@@ -11,7 +11,6 @@ import (
 	"sparkship/envpack/build/pyproject"
 	"sparkship/envpack/build/steering"
 	"sparkship/envpack/build/tool"
-	"sparkship/envpack/fault"
 	"sparkship/internal/disk"
 )
 
@@ -22,7 +21,7 @@ func (b builder) poetryRecipe(flavour string, project pyproject.Project) recipe 
 }
 
 func (b builder) installWithPoetry(ctx context.Context, job *install.Job, project pyproject.Project) error {
-	poetry, err := b.findPoetry(job, project)
+	poetry, err := job.Installer("poetry", project.Dir)
 	if err != nil {
 		return err
 	}
@@ -31,8 +30,7 @@ func (b builder) installWithPoetry(ctx context.Context, job *install.Job, projec
 		return err
 	}
 	// With its own list of environments out of sight, Poetry can only use the active one.
-	environ := job.Transport(job.Settings.Pip).With("VIRTUAL_ENV", job.Dir).With("POETRY_VIRTUALENVS_PATH", filepath.Join(job.Scratch, "poetry")).
-		With("PATH", filepath.Dir(job.Python())+string(filepath.ListSeparator)+job.Environ.Get("PATH"))
+	environ := job.Activated().With("POETRY_VIRTUALENVS_PATH", filepath.Join(job.Scratch, "poetry"))
 	dir, lockPath := project.Dir, project.File("poetry.lock")
 	run := func(verb string, args ...string) error {
 		args = append([]string{poetry, verb, "--no-interaction", "--no-ansi"}, args...)
@@ -50,7 +48,7 @@ func (b builder) installWithPoetry(ctx context.Context, job *install.Job, projec
 	if err := cmp.Or(err, job.StandIn(lockedVersion(job.Supplied(), lock.Tables("package")))); err != nil {
 		return err
 	}
-	args := []string{"--only", "main"}
+	args := append(eachAs("--extras", b.extras), "--only", "main")
 	if !editable || !project.IsPackage() || dir != project.Dir {
 		args = append(args, "--no-root")
 	}
@@ -59,16 +57,6 @@ func (b builder) installWithPoetry(ctx context.Context, job *install.Job, projec
 		return staleLock(lockPath, "poetry lock", err)
 	}
 	return err
-}
-
-func (b builder) findPoetry(job *install.Job, project pyproject.Project) (string, error) {
-	if b.Poetry != "" {
-		return job.Program("poetry", b.Poetry)
-	}
-	if poetry, ok := job.Environ.Program("poetry"); ok {
-		return poetry, nil
-	}
-	return "", fault.About(fault.InstallerMissing, "poetry", "`%s` needs Poetry, which is not on PATH", project.Dir)
 }
 
 // shadowProject declares the same dependencies in a directory of ours, so that Poetry writes its lock there.

@@ -4,8 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"strings"
+	"slices"
 
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/install"
@@ -15,36 +14,44 @@ import (
 	"sparkship/internal/hint"
 )
 
-// fromProject builds the project that path belongs to. A lock that path names decides the tool.
+// fromProject builds the project that path belongs to. A tool's file that path names decides the tool; else the lock does.
 func (b builder) fromProject(path string, given kind) (recipe, error) {
-	if name := strings.ToLower(filepath.Base(path)); name != filepath.Base(path) {
-		return recipe{}, hint.Errorf("rename it to `"+name+"`", "installers do not read `%s`, because its name has capitals", path)
-	}
-	dir := filepath.Dir(path)
-	project, err := pyproject.Load(dir)
-	if err == nil && given == projectFile {
-		err = refuseProject(project)
+	project, err := projectBeside(path)
+	if err == nil && given == projectFile && project.Declared() {
+		path, given, err = lockOf(project)
 	}
 	if err != nil {
 		return recipe{}, err
 	}
-	if !project.Declared() {
-		return recipe{}, hint.Errorf("keep a `pyproject.toml` with a `[project]` table there, or name a requirements file",
-			"`%s` declares no project", dir)
-	}
-	root := project.Workspace()
-	hasUVLock := root.Holds("uv.lock")
-	poetryFirst := !hasUVLock || project.Has("tool", "poetry", "dependencies") && !project.Has("project", "dependencies")
-
 	switch {
-	case given == poetryLock || given != uvLock && project.Holds("poetry.lock") && poetryFirst:
+	case given == pixiFile:
+		return b.pixiRecipe(project)
+	case given == condaLock:
+		return b.condaLockRecipe(path, project), nil
+	case given == pipenvFile || given == unknown && project.Holds("Pipfile") && !project.DeclaresDependencies() && !project.Holds("requirements.txt"):
+		return b.pipenvRecipe(project)
+	case !project.Declared():
+		return recipe{}, hint.Errorf("keep a `pyproject.toml` with a `[project]` table there, or name a requirements file",
+			"`%s` declares no project", project.Dir)
+	case given == pylock:
+		return b.fromPylock(path, &project), nil
+	}
+	if offered, known := project.Extras(); known {
+		if b.extras, err = b.extrasAmong(offered, "extra", project.Dir); err != nil {
+			return recipe{}, err
+		}
+	}
+	switch {
+	case given == uvLock:
+		return b.projectRecipe("uv", project, b.installUVLock), nil
+	case given == poetryLock:
 		return b.poetryRecipe("poetry", project), nil
-	case given == uvLock || hasUVLock:
-		return b.projectRecipe("uv", project, installUVLock), nil
-	case project.Holds("pylock.toml"):
-		return b.fromPylock(project.File("pylock.toml"), &project), nil
+	case given == pdmLock:
+		return b.pdmRecipe("pdm", project), nil
 	case project.UsesPoetry():
 		return b.poetryRecipe("unlocked poetry", project), nil
+	case project.UsesPDM():
+		return b.pdmRecipe("unlocked pdm", project), nil
 	}
 	return b.fromUnlockedProject(project)
 }
@@ -52,12 +59,12 @@ func (b builder) fromProject(path string, given kind) (recipe, error) {
 type projectInstaller func(ctx context.Context, job *install.Job, project pyproject.Project) error
 
 // projectRecipe includes the project's own code, editable where it can be, so that an edit needs no build.
-func (b builder) projectRecipe(flavour string, project pyproject.Project, installer projectInstaller) recipe {
+func (b builder) projectRecipe(flavour string, project pyproject.Project, installer projectInstaller, needs ...python.Need) recipe {
 	source := project.File(pyproject.FileName)
 	interpreter := b.chooseFor(source)
 	return recipe{
 		key:    []string{"project", flavour, fmt.Sprint(project.IsPackage()), project.Workspace().Dir, interpreter.key()},
-		source: source, locked: flavour != "unlocked",
+		source: source, locked: flavour != "unlocked", takesExtras: true,
 		make: func(ctx context.Context, job *install.Job) error {
 			if _, err := job.WatchLocal(ctx, project.Dir, true); err != nil {
 				return err
@@ -66,7 +73,7 @@ func (b builder) projectRecipe(flavour string, project pyproject.Project, instal
 			if err != nil {
 				return err
 			}
-			needs := []python.Need{requiresPython(project.RequiresPython(), project.Dir)}
+			needs := append(slices.Clone(needs), requiresPython(project.RequiresPython(), project.Dir))
 			if root := project.Workspace(); root.Dir != project.Dir {
 				needs = append(needs, requiresPython(root.RequiresPython(), root.Dir))
 				if _, err := job.WatchLocal(ctx, root.Dir, true); err != nil {
@@ -76,17 +83,35 @@ func (b builder) projectRecipe(flavour string, project pyproject.Project, instal
 			if err := interpreter.createVenv(ctx, job, needs...); err != nil {
 				return err
 			}
-			switch err := installer(ctx, job, project); {
-			case err != nil || job.HasInstalled(project.Dir):
-				return err
-			case project.IsPackage():
-				return job.PipAlone(ctx, project.Dir, true)
-			case project.Has("project") || project.Has("tool", "poetry"):
-				return job.LinkApplication(project)
-			}
-			return nil
+			return installer.withOwnCode(ctx, job, project)
 		},
 	}
+}
+
+// condaProjectRecipe is projectRecipe for an installer that brings the interpreter too.
+func (b builder) condaProjectRecipe(key []string, project pyproject.Project, locked bool, installer projectInstaller) recipe {
+	return recipe{
+		key: append(key, fmt.Sprint(project.IsPackage())), source: project.File(pyproject.FileName), locked: locked, takesExtras: true,
+		make: func(ctx context.Context, job *install.Job) error {
+			if _, err := job.WatchLocal(ctx, project.Dir, true); err != nil {
+				return err
+			}
+			return installer.withOwnCode(ctx, job, project)
+		},
+	}
+}
+
+// withOwnCode runs the installer, and adds the project's own code unless that has.
+func (installer projectInstaller) withOwnCode(ctx context.Context, job *install.Job, project pyproject.Project) error {
+	switch err := installer(ctx, job, project); {
+	case err != nil || job.HasInstalled(project.Dir):
+		return err
+	case project.IsPackage():
+		return job.PipAlone(ctx, project.Dir, true)
+	case project.Has("project") || project.Has("tool", "poetry"):
+		return job.LinkApplication(project)
+	}
+	return nil
 }
 
 func (b builder) fromUnlockedProject(project pyproject.Project) (recipe, error) {
@@ -101,16 +126,16 @@ func (b builder) fromUnlockedProject(project pyproject.Project) (recipe, error) 
 				return err
 			}
 			if !project.IsPackage() {
-				return job.UVPip(ctx, project.File(pyproject.FileName))
+				return job.UVPip(ctx, project.File(pyproject.FileName), eachAs("--extra", b.extras)...)
 			}
 		}
 		spec := reader.Spec
 		if project.IsPackage() {
-			spec.Requirements = append([]pipspec.Requirement{{Path: project.Dir, Editable: true}}, spec.Requirements...)
+			spec.Requirements = append([]pipspec.Requirement{{Path: project.Dir, Extras: bracketed(b.extras), Editable: true}}, spec.Requirements...)
 		}
 		// A package's dependencies are named too, so that a pin of the supplied one is seen.
 		declared := b.readerIn(project.Dir)
-		for _, dependency := range project.Strings("project", "dependencies") {
+		for _, dependency := range project.Dependencies(b.extras) {
 			if !project.IsPackage() || pipspec.Parse(dependency).Name == job.Supplied() {
 				if err := declared.Lines([]string{dependency}, project.File(pyproject.FileName)); err != nil {
 					return err
@@ -118,7 +143,12 @@ func (b builder) fromUnlockedProject(project pyproject.Project) (recipe, error) 
 			}
 		}
 		spec.Requirements = append(declared.Requirements, spec.Requirements...)
-		return job.Pip(ctx, spec)
+		if err := job.Pip(ctx, spec); err != nil {
+			return err
+		}
+		offered, _ := project.Extras()
+		_, err := b.extrasAmong(append(offered, job.ExtrasOf(project.Dir)...), "extra", project.Dir)
+		return err
 	})
 	r.spec = reader.Spec
 	return r, err
@@ -142,8 +172,4 @@ func lockedVersion(name string, packages []pyproject.Table) string {
 		}
 	}
 	return ""
-}
-
-func staleLock(path, command string, cause error) error {
-	return hint.Errorf("run `"+command+"`, and submit again", "`%s` is out of date: %w", path, cause)
 }

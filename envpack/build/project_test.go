@@ -149,6 +149,7 @@ func TestPylock(t *testing.T) {
 created-by = "test"
 requires-python = ">=3.8"
 dependency-groups = ["dev"]
+extras = ["ml"]
 [[packages]]
 name = "alpha"
 version = "1"
@@ -156,6 +157,7 @@ wheels = [{url = "%[1]salpha-1-py3-none-any.whl", upload-time = 2024-01-01T00:00
 [[packages]]
 name = "beta"
 version = "1"
+marker = "'ml' in extras"
 archive = {path = "vendor/beta-1-py3-none-any.whl", hashes = {sha256 = "%[3]s"}}
 [[packages]]
 name = "tester"
@@ -172,7 +174,8 @@ directory = {path = "lib", editable = true}
 `, files, alphaHash, u.hash(beta))
 		}
 		path := u.write("pylock.prod.toml", lock(u.hash(alpha)), "lib/pyproject.toml", project("lib"), "lib/lib.py", "VALUE = 1")
-		u.has(u.buildsCleanly(source(path)), "alpha=1", "beta=1", "lib=1", "tester=")
+		u.has(u.buildsCleanly(source(path+"[ml]")), "alpha=1", "beta=1", "lib=1", "tester=")
+		u.has(u.builds(source(path)), "alpha=1", "beta=")
 		u.write("pylock.prod.toml", lock(strings.Repeat("0", 64)))
 		u.fails(source(path), u.hash(alpha))
 	})
@@ -180,7 +183,7 @@ directory = {path = "lib", editable = true}
 
 func TestPoetryProject(t *testing.T) {
 	u := newUser(t, "poetry", "uv")
-	for _, name := range []string{"alpha", "tester", "pyspark"} {
+	for _, name := range []string{"alpha", "gamma", "tester", "pyspark"} {
 		u.wheel(name, "1")
 	}
 	declaration := fmt.Sprintf(`[build-system]
@@ -192,9 +195,11 @@ version = "1"
 readme = "README.md"
 source = [{name = "ours", url = %q}]
 group.dev.dependencies.tester = "*"
+extras.ml = ["gamma"]
 [tool.poetry.dependencies]
 python = "^3.9"
 alpha = "*"
+gamma = {version = "*", optional = true}
 pyspark = "*"
 lib = {path = "../lib", develop = true}
 `, u.onlyIndex())
@@ -208,16 +213,17 @@ lib = {path = "../lib", develop = true}
 	u.run("app", "poetry", "lock")
 	u.wheel("alpha", "2")
 	u.environ = u.environ.With("CONDA_DEFAULT_ENV", "base").With("POETRY_VIRTUALENVS_CREATE", "false")
+	u.has(u.buildsCleanly(source(u.path("app[ml]"))), "alpha=1", "gamma=1")
 	request := source(u.path("app/poetry.lock"))
 	env := u.buildsCleanly(request)
 	u.write("app/app/__init__.py", "VALUE = 22", "lib/lib/__init__.py", "VALUE = 22")
 	u.reuses(source(u.path("app")), env)
-	u.has(env, "app=22", "lib=22", "alpha=1", "tester=", "pyspark=")
+	u.has(env, "app=22", "lib=22", "alpha=1", "gamma=", "tester=", "pyspark=")
 
 	u.write("app/pyproject.toml", declaration+"beta = \"*\"\n")
 	u.fails(request, "poetry.lock` is out of date", "run `poetry lock`")
 	must(t, os.Remove(u.bin+"/poetry"))
-	u.fails(request, "needs Poetry", string(fault.InstallerMissing))
+	u.fails(request, "needs poetry", string(fault.InstallerMissing))
 }
 
 func TestInlineMetadata(t *testing.T) {

@@ -28,12 +28,12 @@ func (b builder) fromPylock(path string, project *pyproject.Project) recipe {
 			if err != nil {
 				return err
 			}
-			return installPylock(ctx, job, path, lock)
+			return b.installPylock(ctx, job, path, lock)
 		})
 	}
 	interpreter := b.chooseFor(path)
 	return recipe{
-		key: []string{"pylock", path, interpreter.key()}, source: path, locked: true,
+		key: []string{"pylock", path, interpreter.key()}, source: path, locked: true, takesExtras: true,
 		make: func(ctx context.Context, job *install.Job) error {
 			lock, err := readLock(ctx, job, path)
 			if err != nil {
@@ -42,12 +42,12 @@ func (b builder) fromPylock(path string, project *pyproject.Project) recipe {
 			if err := interpreter.createVenv(ctx, job, requiresPython(lock.String("requires-python"), path)); err != nil {
 				return err
 			}
-			return installPylock(ctx, job, path, lock)
+			return b.installPylock(ctx, job, path, lock)
 		},
 	}
 }
 
-func installPylock(ctx context.Context, job *install.Job, path string, lock pyproject.Table) error {
+func (b builder) installPylock(ctx context.Context, job *install.Job, path string, lock pyproject.Table) error {
 	if !strings.HasPrefix(lock.String("lock-version"), "1.") {
 		return hint.Errorf("write it again, as with `uv export -o pylock.toml`", "`%s` is not a lock with `lock-version` 1", path)
 	}
@@ -55,8 +55,14 @@ func installPylock(ctx context.Context, job *install.Job, path string, lock pypr
 	makePathsAbsolute(lock, pyproject.Project{Dir: dir})
 	supplied := lockedVersion(job.Supplied(), lock.Tables("packages"))
 	packages := slices.DeleteFunc(lock.Tables("packages"), func(locked pyproject.Table) bool { return locked.String("name") == job.Supplied() })
-	var err error
+	extras, err := b.extrasAmong(lock.Strings("extras"), "extra", path)
+	if err != nil {
+		return err
+	}
 	for _, locked := range packages {
+		if marker := locked.String("marker"); marker != "" {
+			locked["marker"] = settleGroups(marker, map[string][]string{"extras": extras, "dependency_groups": lock.Strings("default-groups")})
+		}
 		locked.Walk(func(source pyproject.Table) {
 			if local := source.String("path"); local != "" && err == nil && !locked.Has("vcs") {
 				var editable bool
@@ -73,7 +79,7 @@ func installPylock(ctx context.Context, job *install.Job, path string, lock pypr
 		lock["packages"] = packages
 		err = installPylockWithUV(ctx, job, lock)
 	} else {
-		err = installPylockWithPip(ctx, job, packages, lock.Strings("default-groups"))
+		err = installPylockWithPip(ctx, job, packages)
 	}
 	return cmp.Or(err, job.StandIn(supplied))
 }
@@ -92,11 +98,11 @@ func installPylockWithUV(ctx context.Context, job *install.Job, lock pyproject.T
 }
 
 // installPylockWithPip writes the lock as hashed requirements and a page of links, which every pip reads.
-func installPylockWithPip(ctx context.Context, job *install.Job, packages []pyproject.Table, groups []string) error {
+func installPylockWithPip(ctx context.Context, job *install.Job, packages []pyproject.Table) error {
 	var spec pipspec.Spec
 	var links strings.Builder
 	for _, locked := range packages {
-		requirement := pipspec.Requirement{Name: locked.String("name"), Marker: settleGroups(locked.String("marker"), groups)}
+		requirement := pipspec.Requirement{Name: locked.String("name"), Marker: locked.String("marker")}
 		switch {
 		case locked.Has("directory"):
 			requirement.Path = filepath.Join(locked.String("directory", "path"), locked.String("directory", "subdirectory"))
@@ -147,11 +153,11 @@ var groupTest = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`["']([^"']*)["']\s+(not\s+)?in\s+(extras|dependency_groups)`)
 })
 
-// settleGroups answers the parts of a marker that only locks have: no extras, and the default groups.
-func settleGroups(marker string, groups []string) string {
+// settleGroups answers the parts of a marker that only locks have. chosen holds the extras and the dependency groups.
+func settleGroups(marker string, chosen map[string][]string) string {
 	return groupTest().ReplaceAllStringFunc(marker, func(test string) string {
 		parts := groupTest().FindStringSubmatch(test)
-		if chosen := parts[3] != "extras" && slices.Contains(groups, parts[1]); chosen == (parts[2] == "") {
+		if slices.Contains(chosen[parts[3]], parts[1]) == (parts[2] == "") {
 			return `os_name != ""`
 		}
 		return `os_name == ""`

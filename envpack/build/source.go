@@ -2,6 +2,7 @@ package build
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -24,17 +25,23 @@ const (
 	projectFile
 	uvLock
 	poetryLock
+	pdmLock
+	pipenvFile
+	pixiFile
+	condaLock
 	pylock
 	condaFile
 	script
 	pex
 	packed
-	// foreign is the file of a tool that sparkship does not run.
-	foreign
 )
 
 // IsSource reports whether path is something that Ensure takes, rather than a ready environment.
 func IsSource(path string) bool {
+	bare, _ := splitExtras(path)
+	if bare != path {
+		return disk.Exists(bare) // Ensure says if it can have none
+	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return kindByName(path) != unknown // Ensure says that it is missing
@@ -66,9 +73,15 @@ func kindByName(path string) kind {
 		return poetryLock
 	case strings.HasPrefix(name, "pylock.") && suffix == ".toml":
 		return pylock
-	case refuseForeign(path) != nil:
-		return foreign
-	case slices.Contains([]string{".txt", ".in", ".pip"}, suffix) || strings.HasPrefix(name, "requirements") && suffix == ".lock":
+	case name == "pdm.lock":
+		return pdmLock
+	case name == "pipfile" || name == "pipfile.lock":
+		return pipenvFile
+	case name == "pixi.toml" || name == "pixi.lock":
+		return pixiFile
+	case strings.HasSuffix(name, condaLockFile):
+		return condaLock
+	case slices.Contains([]string{".txt", ".in", ".pip"}, suffix) || suffix == ".lock" && (strings.HasPrefix(name, "requirements") || strings.HasPrefix(name, "conda-")):
 		return requirementsFile
 	case suffix == ".yml" || suffix == ".yaml":
 		return condaFile
@@ -115,7 +128,7 @@ func specIn(dir string) string {
 		return project.File(pyproject.FileName)
 	}
 	entries, _ := os.ReadDir(dir)
-	for _, name := range []string{"pylock.toml", "environment.yml", "environment.yaml", "requirements.txt", "pipfile", "pixi.toml"} {
+	for _, name := range []string{"pylock.toml", "environment.yml", "environment.yaml", "requirements.txt", "pipfile", "pixi.toml", condaLockFile, "pipfile.lock", "pixi.lock"} {
 		if i := slices.IndexFunc(entries, func(entry os.DirEntry) bool { return strings.EqualFold(entry.Name(), name) }); i >= 0 {
 			return filepath.Join(dir, entries[i].Name())
 		}
@@ -135,12 +148,28 @@ func (b builder) recipeFor(ctx context.Context, path string) (recipe, error) {
 		case path:
 			return b.fromPex(ctx, path)
 		default:
-			if disk.Planted(spec, path) {
-				return recipe{}, pyproject.Planted(spec)
-			}
-			path = spec
+			return b.fromDirectory(ctx, path, spec)
 		}
 	}
+	return b.fromFile(ctx, path)
+}
+
+// fromDirectory builds from the lock in dir, or else from spec.
+func (b builder) fromDirectory(ctx context.Context, dir, spec string) (recipe, error) {
+	if disk.Planted(spec, dir) {
+		return recipe{}, pyproject.Planted(spec)
+	}
+	if project, err := pyproject.Load(dir); err == nil && !project.Declared() { // else fromProject looks for the lock
+		lock, _, err := lockOf(project)
+		if err != nil {
+			return recipe{}, err
+		}
+		spec = cmp.Or(lock, spec)
+	}
+	return b.fromFile(ctx, spec)
+}
+
+func (b builder) fromFile(ctx context.Context, path string) (recipe, error) {
 	sourceKind := kindByName(path)
 	if sourceKind == unknown {
 		sourceKind = kindByContent(path)
@@ -148,18 +177,19 @@ func (b builder) recipeFor(ctx context.Context, path string) (recipe, error) {
 	switch sourceKind {
 	case requirementsFile:
 		return b.fromRequirements(path)
-	case projectFile, uvLock, poetryLock:
+	case projectFile, uvLock, poetryLock, pdmLock, pipenvFile, pixiFile, condaLock:
 		return b.fromProject(path, sourceKind)
 	case pylock:
 		return b.fromPylock(path, nil), nil
 	case condaFile:
+		if lock, ok := condaLockOf(path); ok {
+			return b.fromProject(lock, condaLock)
+		}
 		return b.fromCondaFile(path)
 	case script:
 		return b.fromScript(path)
 	case pex:
 		return b.fromPex(ctx, path)
-	case foreign:
-		return recipe{}, refuseForeign(path)
 	}
 	return b.fromArchive(ctx, path)
 }

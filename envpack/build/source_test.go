@@ -50,7 +50,12 @@ func TestBadSourcesAreRefusedBeforeAnyProgramRuns(t *testing.T) {
 		{"empty.yml", "name: x", "has no dependencies"},
 		{"nested.yml", "dependencies:\n- pip:\n  - ./gone", "nested.yml`: there is nothing"},
 		{"environment.yml", "dependencies: [python]", "no micromamba, mamba or conda"},
-		{"Pipfile", "", "pipenv run"},
+		{"e/Pipfile.lock", "{}", "has no `Pipfile` beside it"},
+		{"f/pipfile", "", "rename it to `Pipfile`"},
+		{"g/pixi.lock", "", "has no manifest beside it"},
+		{"h/pixi.toml", "", "needs pixi"},
+		{"i/conda-lock.yml", "", "needs conda-lock"},
+		{"pixi.py", "# /// script\n# [tool.pixi.dependencies]\n# ///", "under `[tool.pixi]`"},
 		{"plain.py", "print(1)", "has no inline metadata"},
 		{"open.py", "# /// script\n# dependencies = []\nprint(1)", "is not closed"},
 		{"twice.py", "# /// script\n# ///\n\n# /// script\n# ///", "two blocks"},
@@ -60,7 +65,7 @@ func TestBadSourcesAreRefusedBeforeAnyProgramRuns(t *testing.T) {
 		u.fails(source(u.write(c.name, c.text)), c.want, "hint: ")
 	}
 	u.fails(source(u.path("gone.txt")), "no such file")
-	u.fails(build.Request{Source: build.Source{Path: u.path("requirements.txt"), UV: "/no/uv"}}, "`/no/uv`", string(fault.InstallerNotAsNamed))
+	u.fails(build.Request{Source: build.Source{Path: u.path("requirements.txt"), Programs: map[string]string{"uv": "/no/uv"}}}, "`/no/uv`", string(fault.InstallerNotAsNamed))
 	for words, want := range map[string]string{"--quiet": "name nothing to install", "a --user": "`--user` would keep", "a -i": "needs a value", "a -Z": "no option `-Z`"} {
 		u.fails(build.Request{Source: build.Source{Pip: strings.Fields(words)}}, want)
 	}

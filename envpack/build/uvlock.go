@@ -10,9 +10,9 @@ import (
 	"sparkship/envpack/build/tool"
 )
 
-func installUVLock(ctx context.Context, job *install.Job, project pyproject.Project) error {
+func (b builder) installUVLock(ctx context.Context, job *install.Job, project pyproject.Project) error {
 	root := project.Workspace()
-	return syncLock(ctx, job, root, root.File("uv.lock"), nil, "--no-default-groups")
+	return syncLock(ctx, job, root, root.File("uv.lock"), nil, append(eachAs("--extra", b.extras), "--no-default-groups")...)
 }
 
 // syncLock installs the uv lock at path, whose relative paths start at root. target selects what was locked.

@@ -9,8 +9,9 @@ import (
 	"sparkship/internal/disk"
 )
 
-// ProjectVenv finds a `.venv` that the user or the script's owner owns, beside script or above it. The search ends at the
-// root of the script's repository or, outside one, at the last directory with a project file.
+// ProjectVenv finds a `.venv`, or else pixi's default environment, beside script or above it, that belongs to the user or
+// to the script's owner. The search ends at the root of the script's repository or, outside one, at the last directory
+// with a project file.
 func ProjectVenv(script string) (Env, bool) {
 	if env, ok := venvAbove(script); ok {
 		return env, true
@@ -29,7 +30,11 @@ func venvAbove(script string) (Env, bool) {
 	for _, dir := range ProjectDirs(filepath.Dir(script)) {
 		prefix := filepath.Join(dir, ".venv")
 		if !owned(os.Lstat(prefix)) || !owned(os.Stat(prefix)) || kindOf(prefix) == Standalone {
-			continue
+			pixi := filepath.Join(dir, ".pixi")
+			prefix = filepath.Join(pixi, "envs", "default")
+			if _, err := os.Lstat(filepath.Join(prefix, "bin", "python")); err != nil || !owned(os.Lstat(pixi)) || !owned(os.Stat(prefix)) {
+				continue // one with no Python only holds tools
+			}
 		}
 		if env, err := Open(prefix); err == nil {
 			return env, true

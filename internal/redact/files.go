@@ -12,7 +12,7 @@ func IsSecretFile(base string, own bool) bool {
 	switch base {
 	case ".git", ".hg", ".svn", ".git-credentials", ".gitconfig",
 		".env", ".envrc", ".netrc", "_netrc", ".pgpass", ".ssh", ".aws", ".gnupg", ".kube", ".docker", ".npmrc",
-		".pypirc", "pip.conf", "pip.ini", ".pip", "uv.toml", "poetry.toml", ".pydistutils.cfg", "distutils.cfg",
+		".pypirc", "pip.conf", "pip.ini", ".pip", "uv.toml", "poetry.toml", "pdm.toml", ".pydistutils.cfg", "distutils.cfg",
 		".condarc", "condarc", "condarc.d", ".mambarc", "mambarc", "conda-meta", "direct_url.json":
 		return true
 	case "auth.toml", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".flaskenv", ".secrets",

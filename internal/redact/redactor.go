@@ -71,6 +71,13 @@ func (r *Redactor) LearnWords(words ...string) {
 	}
 }
 
+// Quotation returns what a user wrote, for an error to quote, with all hidden that could be a credential.
+func Quotation(text string) string {
+	var r Redactor
+	r.LearnWords(strings.Fields(text)...)
+	return Word(r.Redact(text))
+}
+
 // Redact returns text without credentials.
 func (r *Redactor) Redact(text string) string {
 	for _, secret := range r.secrets {

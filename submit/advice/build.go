@@ -16,6 +16,6 @@ var buildFixes = map[fault.Kind]string{
 	fault.NotAPython:          "give `--ship-python` an interpreter's path, or a version such as `3.11`",
 	fault.NoPip:               "install pip for it (the package `python3-pip`), or install uv and put it on PATH or name it with `--ship-uv`",
 	fault.NoConda:             "install one (Miniforge has conda and mamba), and put it on PATH or name it with `--ship-conda`",
-	fault.InstallerMissing:    "install it (`pipx install {subject}`), and put it on PATH or name it with `--ship-{subject}`",
+	fault.InstallerMissing:    "install it, and put it on PATH or name it with `--ship-{subject}`",
 	fault.InstallerNotAsNamed: "give `--ship-{subject}` the path of the program",
 }

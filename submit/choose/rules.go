@@ -14,6 +14,7 @@ import (
 	"sparkship/envpack/build"
 	"sparkship/envpack/find"
 	"sparkship/internal/hint"
+	"sparkship/internal/redact"
 	"sparkship/submit/console"
 	"sparkship/submit/job"
 	"sparkship/submit/output"
@@ -51,7 +52,11 @@ func firstRule(ctx context.Context, j job.Job) (Choice, error) {
 		}
 	}
 	if env, ok := j.ProjectVenv(); ok {
-		return Choice{Rule: ruleProjectVenv, Reason: "it is the project's `.venv`", Env: &env}, nil
+		reason := "it is the project's `.venv`"
+		if filepath.Base(env.Prefix) != ".venv" {
+			reason = "it is the project's default pixi environment"
+		}
+		return Choice{Rule: ruleProjectVenv, Reason: reason, Env: &env}, nil
 	}
 	if setting.Text != "" {
 		return named(ctx, j, setting)
@@ -128,7 +133,7 @@ func named(ctx context.Context, j job.Job, setting confgen.Value) (Choice, error
 	}
 	if _, missing := os.Lstat(path); err != nil && errors.Is(missing, fs.ErrNotExist) {
 		return found, hint.Errorf("give an environment, an interpreter, a conda name, a project, a requirements or lock file, a pex or an archive",
-			"cannot use `%s`, from %s: there is no such file, directory or conda environment", setting.Text, setting.Origin)
+			"cannot use `%s`, from %s: there is no such file, directory or conda environment", redact.Quotation(setting.Text), setting.Origin)
 	}
 	found.Env = &env
 	return found, err

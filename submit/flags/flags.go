@@ -18,7 +18,7 @@ import (
 // The groups of settings that a command may take.
 var (
 	// Environment chooses, builds and scans an environment.
-	Environment = []string{"env", "pip", "python", "include", "exclude", "node-glibc", "uv", "poetry", "conda", "refresh", "workers"}
+	Environment = []string{"env", "pip", "python", "include", "exclude", "node-glibc", "uv", "poetry", "pdm", "pipenv", "pixi", "conda-lock", "conda", "refresh", "workers"}
 	// Job adds to a job that some other program will submit.
 	Job = []string{"data", "setenv", "share"}
 

@@ -23,7 +23,8 @@ import (
 type Settings struct {
 	Env                        confgen.Value
 	Pip, Exclude               []string
-	Python, UV, Poetry, Conda  string
+	Python                     string
+	Programs                   map[string]string
 	Data                       []Data
 	Setenv                     map[string]string
 	Store, CacheDir, NodeGlibc string
@@ -100,12 +101,11 @@ func (s *Settings) set(name string, value confgen.Value) (err error) {
 		if s.NodeGlibc = text; !matches(`\d+\.\d+`, text) {
 			return errors.New("give the version that `ldd --version` prints on a node, such as 2.28")
 		}
-	case "uv":
-		s.UV = text
-	case "poetry":
-		s.Poetry = text
-	case "conda":
-		s.Conda = text
+	case "uv", "poetry", "pdm", "pipenv", "pixi", "conda-lock", "conda":
+		if s.Programs == nil {
+			s.Programs = map[string]string{}
+		}
+		s.Programs[name] = text
 	case "workers":
 		if s.Workers, err = strconv.Atoi(text); err != nil || s.Workers < 1 {
 			return errors.New("give a whole number, 1 or more")
@@ -215,5 +215,5 @@ func matches(pattern, text string) bool {
 }
 
 func invalid(name string, value confgen.Value, fix error) error {
-	return hint.Errorf(fix.Error(), "bad value for `%s` from %s: `%s`", name, value.Origin, redact.Word(value.Text))
+	return hint.Errorf(fix.Error(), "bad value for `%s` from %s: `%s`", name, value.Origin, redact.Quotation(value.Text))
 }

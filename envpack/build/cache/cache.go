@@ -81,14 +81,17 @@ type Record struct {
 	Inputs []inputs.Input
 	// Lineage is the same for a build and all its updates, which hold the same versions.
 	Lineage string
-	// Parts are paths in the content without which the build is damaged.
+	// Inner is where in the content the result lies, for a tool that cannot be told where to install.
+	Inner string `json:",omitempty"`
+	// Parts are paths in the result without which the build is damaged.
 	Parts []string
 }
 
 // Build is a finished build. It is leased until this process, and any program that replaces it, ends.
 type Build struct {
 	Record
-	Dir string
+	// Dir is the result. ID is the part of that path which tells the builds of one key apart.
+	Dir, ID string
 	// Made is false for a build that was reused.
 	Made bool
 	// Unsettled names an input that changed during every attempt. Such a build serves only this once.
@@ -96,6 +99,9 @@ type Build struct {
 
 	lease lock.Lock
 }
+
+// home is the directory that holds the build's content and its marker.
+func (b Build) home() string { return filepath.Dir(b.lease.Path) }
 
 // Ensure returns the newest build of the recipe whose inputs are unchanged, or makes one.
 func (c *Cache) Ensure(ctx context.Context, recipe Recipe) (Build, error) {
@@ -134,14 +140,14 @@ func (c *Cache) find(ctx context.Context, recipe Recipe, oldest string, toUpdate
 		if err != nil {
 			continue
 		}
-		build := Build{Dir: filepath.Join(dir, contentDir), lease: lease}
-		build.Record, err = readMarker(dir)
+		record, err := readMarker(dir)
+		build := Build{Record: record, Dir: filepath.Join(dir, contentDir, record.Inner), ID: filepath.Base(dir), lease: lease}
 		isMissing := func(part string) bool { return !disk.Exists(filepath.Join(build.Dir, part)) }
 		watched := build.Inputs
 		if toUpdate {
 			watched = inputs.OfWhole(watched)
 		}
-		if err == nil && !slices.ContainsFunc(append([]string{".", "../" + canaryFile}, build.Parts...), isMissing) &&
+		if err == nil && disk.Exists(filepath.Join(dir, canaryFile)) && !slices.ContainsFunc(append([]string{"."}, build.Parts...), isMissing) &&
 			c.Inputs.Changed(ctx, watched) == "" {
 			return build, true
 		}

@@ -10,13 +10,14 @@ import (
 	"path/filepath"
 
 	"sparkship/envpack/build/inputs"
+	"sparkship/internal/disk"
 	"sparkship/internal/lock"
 )
 
 // Site is a build in progress.
 type Site struct {
-	// Dir does not exist yet. Scratch does, and is removed afterwards.
-	Dir, Scratch string
+	// Dir does not exist yet; a recipe may set it to a directory inside. Scratch does, and is removed afterwards.
+	Dir, Scratch, ID string
 	// IsSpare says that a cache has failed, so installers should not use theirs either.
 	IsSpare bool
 	*inputs.Watchlist
@@ -90,7 +91,7 @@ func (c *Cache) update(ctx context.Context, root string, recipe Recipe, old Buil
 	})
 	if errors.Is(err, ErrSame) {
 		old.Record = record
-		_ = writeMarker(filepath.Dir(old.Dir), record) // at worst the next submit finds the same
+		_ = writeMarker(old.home(), record) // at worst the next submit finds the same
 		return old, nil
 	}
 	old.lease.Release()
@@ -100,7 +101,8 @@ func (c *Cache) update(ctx context.Context, root string, recipe Recipe, old Buil
 // fill has work make a new build, which starts with what record says.
 func (c *Cache) fill(ctx context.Context, root string, recipe Recipe, record Record, work func(context.Context, *Site) error) (_ Build, err error) {
 	dir := filepath.Join(root, nameOf(recipe.Key...), idAfter(c.buildsOf(recipe)))
-	build := Build{Dir: filepath.Join(dir, contentDir), Made: true}
+	content := filepath.Join(dir, contentDir)
+	build := Build{ID: filepath.Base(dir), Made: true}
 	if build.lease, err = createLock(ctx, filepath.Join(dir, leaseFile), lock.Shared); err != nil {
 		return Build{}, fmt.Errorf("starting a build: %w", err)
 	}
@@ -110,8 +112,8 @@ func (c *Cache) fill(ctx context.Context, root string, recipe Recipe, record Rec
 		}
 	}()
 	site := &Site{
-		Dir: build.Dir, Scratch: filepath.Join(dir, scratchDir), IsSpare: root != c.root, Watchlist: c.Inputs.Watchlist(record.Inputs),
-		cache: c, root: root,
+		Dir: filepath.Join(content, record.Inner), Scratch: filepath.Join(dir, scratchDir), ID: build.ID, IsSpare: root != c.root,
+		Watchlist: c.Inputs.Watchlist(record.Inputs), cache: c, root: root,
 	}
 	if err := errors.Join(os.WriteFile(filepath.Join(dir, canaryFile), nil, 0o600), os.Mkdir(site.Scratch, 0o700)); err != nil {
 		return Build{}, fmt.Errorf("starting a build: %w", err)
@@ -119,7 +121,8 @@ func (c *Cache) fill(ctx context.Context, root string, recipe Recipe, record Rec
 	if err := work(ctx, site); err != nil {
 		return Build{}, err
 	}
-	build.Record = Record{recipe.Source, site.Inputs(), cmp.Or(record.Lineage, dir), site.Parts}
+	inner, _ := disk.Below(content, site.Dir)
+	build.Dir, build.Record = site.Dir, Record{recipe.Source, site.Inputs(), cmp.Or(record.Lineage, dir), inner, site.Parts}
 	build.Unsettled = c.Inputs.Changed(ctx, inputs.OfWhole(build.Inputs))
 	if err := errors.Join(ctx.Err(), os.RemoveAll(site.Scratch)); err != nil {
 		return Build{}, err
@@ -134,5 +137,5 @@ func (c *Cache) fill(ctx context.Context, root string, recipe Recipe, record Rec
 
 func discard(build Build) {
 	build.lease.Release()
-	_ = os.RemoveAll(filepath.Dir(build.Dir)) // what stays has no marker, and goes later
+	_ = os.RemoveAll(build.home()) // what stays has no marker, and goes later
 }

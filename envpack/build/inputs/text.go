@@ -30,17 +30,18 @@ func declaration(text string) string {
 	var file struct {
 		Project map[string]any
 		Groups  any `toml:"dependency-groups"`
-		Tool    struct{ Poetry, UV map[string]any }
+		Tool    struct{ Poetry, UV, PDM, Pixi map[string]any }
 	}
 	if toml.Unmarshal([]byte(text), &file) != nil {
 		return text
 	}
-	kept := []string{"name", "requires-python", "dynamic", "extras", "source", "sources", "index", "workspace"}
-	for _, table := range []map[string]any{file.Project, file.Tool.Poetry, file.Tool.UV} {
+	kept := []string{"name", "requires-python", "dynamic", "extras", "source", "sources", "index", "workspace", "resolution"}
+	for _, table := range []map[string]any{file.Project, file.Tool.Poetry, file.Tool.UV, file.Tool.PDM} {
 		maps.DeleteFunc(table, func(name string, _ any) bool {
 			return !strings.Contains(name, "dependencies") && !slices.Contains(kept, name)
 		})
 	}
+	delete(file.Tool.Pixi, "tasks")
 	return Spell(file)
 }
 

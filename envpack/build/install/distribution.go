@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +18,6 @@ import (
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/pyproject"
 	"sparkship/internal/disk"
-	"sparkship/internal/redact"
 )
 
 // ourName is the installer of the distributions that this package writes itself.
@@ -92,25 +92,37 @@ func (d distribution) holdsCopies() bool {
 }
 
 // requires lists what it needs of other packages and of Python.
-func (d distribution) requires() (needs []string) {
+func (d distribution) requires() []string { return d.headers("Requires-Dist", "Requires-Python") }
+
+// headers returns the values of some fields of its metadata, sorted.
+func (d distribution) headers(names ...string) (values []string) {
 	metadata, _ := inputs.ReadText(filepath.Join(d.Dir, "METADATA"))
 	headers, _, _ := strings.Cut(metadata, "\n\n")
 	for line := range strings.Lines(headers) {
-		if name, value, _ := strings.Cut(line, ":"); name == "Requires-Dist" || name == "Requires-Python" {
-			needs = append(needs, strings.TrimSpace(value))
+		if name, value, _ := strings.Cut(line, ":"); slices.Contains(names, name) {
+			values = append(values, strings.TrimSpace(value))
 		}
 	}
-	slices.Sort(needs)
-	return needs
+	slices.Sort(values)
+	return values
 }
 
-// forgetSignature takes the credentials out of the installer's note of where the package came from.
-func (d distribution) forgetSignature() error {
-	path := filepath.Join(d.Dir, "direct_url.json")
-	if note, _ := os.ReadFile(path); d.Path == "" && redact.Unsigned(string(note)) != string(note) {
-		return os.WriteFile(path, []byte(redact.Unsigned(string(note))), 0o644)
+// forgetAddress keeps only the host and the file's name in the installer's note of where the package came from.
+// Any other part of a URL may be a credential.
+func (d distribution) forgetAddress() error {
+	address, err := url.Parse(d.URL)
+	if d.URL == "" || strings.HasPrefix(d.URL, "file:") {
+		return nil
 	}
-	return nil
+	path := filepath.Join(d.Dir, "direct_url.json")
+	var note map[string]any
+	data, readErr := os.ReadFile(path)
+	if errors.Join(err, readErr, json.Unmarshal(data, &note)) != nil {
+		return os.Remove(path)
+	}
+	note["url"] = address.Scheme + "://" + address.Host + "/" + filepath.Base(address.Path)
+	data, err = json.Marshal(note)
+	return errors.Join(err, os.WriteFile(path, data, 0o644))
 }
 
 // installedFrom reports whether this build has itself installed a requirement's file or URL.
@@ -123,6 +135,16 @@ func (j *Job) installedFrom(requirement pipspec.Requirement) bool {
 // HasInstalled reports whether the project in dir is installed.
 func (j *Job) HasInstalled(dir string) bool {
 	return slices.ContainsFunc(j.distributions(), func(d distribution) bool { return d.Path == dir })
+}
+
+// ExtrasOf lists the extras of the installed project in dir.
+func (j *Job) ExtrasOf(dir string) (extras []string) {
+	for _, d := range j.distributions() {
+		if d.Path == dir {
+			extras = append(extras, d.headers("Provides-Extra")...)
+		}
+	}
+	return extras
 }
 
 // writeDistribution records a package as installers do. files are relative to site-packages; "@" stands for the metadata's directory.

@@ -38,7 +38,8 @@ type Job struct {
 	// Interpreter describes the new environment, once there is one.
 	Interpreter python.Interpreter
 
-	uv string
+	programs map[string]string
+	uv       string
 	// onTop: the environment began with another's packages. shared: it sees some that lie outside it.
 	onTop, shared bool
 	// inherited holds the distributions that were there before any installer ran.
@@ -49,13 +50,13 @@ type Job struct {
 	offered map[string]os.FileInfo
 }
 
-// NewJob starts a build at site. uv names that program; "" means the one on PATH, if any.
-func NewJob(site *cache.Site, settings steering.Settings, uv string, runner *tool.Runner, h host.Host) (*Job, error) {
+// NewJob starts a build at site. programs holds the installers that the user has named.
+func NewJob(site *cache.Site, settings steering.Settings, programs map[string]string, runner *tool.Runner, h host.Host) (*Job, error) {
 	environ := h.Environ.Without(steering.Misleading...).
 		With("PYTHONDONTWRITEBYTECODE", "1").With("GIT_TERMINAL_PROMPT", "0").With("NO_COLOR", "1").
 		With("CARGO_TARGET_DIR", filepath.Join(site.Scratch, "cargo"))
 	if site.IsSpare {
-		environ = environ.Without("XDG_CACHE_HOME", "UV_CACHE_DIR", "POETRY_CACHE_DIR", "CONDA_PKGS_DIRS")
+		environ = environ.Without("XDG_CACHE_HOME", "UV_CACHE_DIR", "POETRY_CACHE_DIR", "CONDA_PKGS_DIRS", "PDM_CACHE_DIR", "PIPENV_CACHE_DIR", "PIXI_CACHE_DIR", "RATTLER_CACHE_DIR")
 		settings.Pip = maps.Clone(settings.Pip)
 		delete(settings.Pip, "cache-dir")
 	}
@@ -69,18 +70,28 @@ func NewJob(site *cache.Site, settings steering.Settings, uv string, runner *too
 	}
 	runner.Learn(slices.Concat(slices.Collect(maps.Values(settings.Pip)), settings.UV.Places())...)
 	j := &Job{
-		Site: site, Settings: settings, Host: h, Runner: runner, Environ: environ,
+		Site: site, Settings: settings, Host: h, Runner: runner, Environ: environ, programs: programs,
 		sources: map[string]source{}, offered: map[string]os.FileInfo{},
 	}
 	var err error
-	if j.uv, _ = environ.Program("uv"); uv != "" {
-		j.uv, err = j.Program("uv", uv)
+	if j.uv, _ = environ.Program("uv"); j.IsNamed("uv") {
+		j.uv, err = j.Installer("uv", "")
 	}
 	return j, err
 }
 
-// Program finds an installer that the user has named, by its path or its directory.
-func (j *Job) Program(name, given string) (string, error) {
+// IsNamed reports whether the user has said where an installer is.
+func (j *Job) IsNamed(name string) bool { return j.programs[name] != "" }
+
+// Installer finds a program that file needs: by the path or the directory that the user has named, or else on PATH.
+func (j *Job) Installer(name, file string) (string, error) {
+	given := j.programs[name]
+	if given == "" {
+		if path, ok := j.Environ.Program(name); ok {
+			return path, nil
+		}
+		return "", fault.About(fault.InstallerMissing, name, "`%s` needs %s, which is not on PATH", file, name)
+	}
 	for _, candidate := range []string{given, given + "/bin/" + name, given + "/" + name} {
 		if path, ok := j.Environ.Program(candidate); ok {
 			return path, nil
@@ -91,6 +102,12 @@ func (j *Job) Program(name, given string) (string, error) {
 
 // Python is the new environment's interpreter.
 func (j *Job) Python() string { return filepath.Join(j.Dir, "bin", "python") }
+
+// Activated is Transport, with the new environment active.
+func (j *Job) Activated() environ.Vars {
+	return j.Transport(j.Settings.Pip).With("VIRTUAL_ENV", j.Dir).
+		With("PATH", filepath.Dir(j.Python())+string(filepath.ListSeparator)+j.Environ.Get("PATH"))
+}
 
 // Finder looks for interpreters as a user in dir would.
 func (j *Job) Finder(dir string) python.Finder {
@@ -157,7 +174,7 @@ func (j *Job) seal(ctx context.Context) error {
 		if part, ok := disk.Below(j.Dir, installed.Dir); ok {
 			j.Parts = append(j.Parts, part)
 		}
-		if err := installed.forgetSignature(); err != nil {
+		if err := installed.forgetAddress(); err != nil {
 			return err
 		}
 	}

@@ -126,7 +126,7 @@ func (j *Job) Run(ctx context.Context, command tool.Command) error {
 		defer release()
 	}
 	// setuptools would work in the project's `build`, and pack the deleted modules that it finds there.
-	buildDir := inputs.BuildDirPrefix + filepath.Base(filepath.Dir(j.Dir))
+	buildDir := inputs.BuildDirPrefix + j.ID
 	if len(dirs) > 0 {
 		config, err := j.WriteScratch("setuptools.cfg", "[build]\nbuild_base = "+buildDir+"\n")
 		if err != nil {

@@ -22,6 +22,11 @@ func (j *Job) Pip(ctx context.Context, spec pipspec.Spec) error {
 	for _, value := range spec.Expanded {
 		j.Runner.Hide(value)
 	}
+	for _, option := range spec.Options {
+		if _, value, _ := strings.Cut(option.Value, "="); option.Name == "config-settings" { // a backend may take a licence key
+			j.Runner.Hide(value)
+		}
+	}
 	spec.Requirements = slices.Clone(spec.Requirements)
 	if err := j.watchSpec(ctx, &spec); err != nil {
 		return err

@@ -48,7 +48,7 @@ func (j *Job) Update(ctx context.Context, old cache.Build, dirs []string, asked 
 	if sameFiles(old.Dir, oldFiles, j.Dir, newFiles) {
 		return cache.ErrSame
 	}
-	if filepath.Join(old.Dir, "../..") != filepath.Join(j.Dir, "../..") { // one of them lies in the spare
+	if strings.Replace(old.Dir, old.ID, j.ID, 1) != j.Dir { // one of them lies in the spare
 		return cache.ErrStartOver
 	}
 	alone := filepath.Join(j.Scratch, "alone")
@@ -56,8 +56,8 @@ func (j *Job) Update(ctx context.Context, old cache.Build, dirs []string, asked 
 		return err
 	}
 	if err := errors.Join(
-		j.clone(ctx, alone, old.Dir, func(name string) bool { return newFiles[name] }),
-		j.clone(ctx, old.Dir, old.Dir, func(name string) bool { return !oldFiles[sourceOf(name)] }),
+		j.clone(ctx, alone, old.ID, func(name string) bool { return newFiles[name] }),
+		j.clone(ctx, old.Dir, old.ID, func(name string) bool { return !oldFiles[sourceOf(name)] }),
 	); err != nil {
 		return fmt.Errorf("copying the earlier build: %w", err)
 	}
@@ -145,10 +145,10 @@ func sameFiles(oldDir string, oldFiles map[string]bool, newDir string, newFiles 
 	return maps.Equal(digests(oldDir, oldFiles), digests(newDir, newFiles))
 }
 
-// clone copies what is wanted under from into Dir, and makes each path to oldDir in it lead to Dir. The two differ only
+// clone copies what is wanted under from into Dir, and makes each path to the old build in it lead to Dir. The two differ only
 // in their build's ID, which has a fixed length, so that is right in programs and bytecode too.
-func (j *Job) clone(ctx context.Context, from, oldDir string, wanted func(name string) bool) error {
-	end := func(dir string) string { return strings.TrimPrefix(dir, filepath.Join(dir, "../..")) }
+func (j *Job) clone(ctx context.Context, from, oldID string, wanted func(name string) bool) error {
+	old, next := "/"+oldID+"/", "/"+j.ID+"/"
 	return fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !wanted(name) {
 			return cmp.Or(err, ctx.Err())
@@ -165,8 +165,8 @@ func (j *Job) clone(ctx context.Context, from, oldDir string, wanted func(name s
 			return os.MkdirAll(target, 0o755)
 		}
 		if link, err := os.Readlink(source); err == nil {
-			return os.Symlink(strings.Replace(link, end(oldDir), end(j.Dir), 1), target)
+			return os.Symlink(strings.Replace(link, old, next, 1), target)
 		}
-		return copyFile(source, target, info, []byte(end(oldDir)), []byte(end(j.Dir)))
+		return copyFile(source, target, info, []byte(old), []byte(next))
 	})
 }

@@ -12,7 +12,6 @@ import (
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/pyproject"
 	"sparkship/envpack/build/tool"
-	"sparkship/envpack/fault"
 	"sparkship/internal/environ"
 	"sparkship/internal/hint"
 )
@@ -30,10 +29,8 @@ func (j *Job) HasUV() bool { return j.uv != "" && j.Interpreter.Version.AtLeast(
 
 // NeedUV fails unless uv is there. file is what needs it.
 func (j *Job) NeedUV(file string) error {
-	if j.uv != "" {
-		return nil
-	}
-	return fault.About(fault.InstallerMissing, "uv", "`%s` needs uv, which is not on PATH", file)
+	_, err := j.Installer("uv", file)
+	return err
 }
 
 // uvArguments translates a spec's options, or reports that only pip can install it.
@@ -69,9 +66,9 @@ func (j *Job) uvArguments(spec pipspec.Spec) (args []string, ok bool) {
 }
 
 // UVPip runs `uv pip install` on a file that only uv reads.
-func (j *Job) UVPip(ctx context.Context, file string) error {
+func (j *Job) UVPip(ctx context.Context, file string, options ...string) error {
 	return j.keepingCompiledRegular(func(args []string) error {
-		return j.uvPip(ctx, nil, append(args, "-r", pipspec.FileURL(file)))
+		return j.uvPip(ctx, nil, slices.Concat(args, options, []string{"-r", pipspec.FileURL(file)}))
 	})
 }
 

@@ -4,6 +4,7 @@
 package pipspec
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -41,6 +42,14 @@ func (s *Spec) NoteExpanded(name, value string) {
 		s.Expanded = map[string]string{}
 	}
 	s.Expanded[name] = value
+}
+
+// Expand replaces `$NAME` and `${NAME}` in text, as conda and the project tools do. It leaves a variable that is not set.
+func (s *Spec) Expand(text string, vars environ.Vars) string {
+	return os.Expand(text, func(name string) string {
+		s.NoteExpanded(name, vars.Get(name))
+		return cmp.Or(vars.Get(name), "${"+name+"}")
+	})
 }
 
 // Key is all of the spec that decides what gets installed.

@@ -47,7 +47,10 @@ func (p Project) PlantedAbove() string {
 
 // RefusePlanted fails for a project in a world-writable directory, where another user has left a file that installers read.
 func (p Project) RefusePlanted() error {
-	for _, name := range []string{FileName, "setup.py", "setup.cfg", "requirements.txt", "uv.lock", "pylock.toml", "poetry.lock", "poetry.toml"} {
+	for _, name := range []string{
+		FileName, "setup.py", "setup.cfg", "requirements.txt", "uv.lock", "pylock.toml", "poetry.lock", "poetry.toml",
+		"pdm.lock", "pdm.toml", ".pdm-plugins", "Pipfile", "Pipfile.lock", "pixi.toml", "pixi.lock", ".pixi", "virtual-packages.yml", "virtual-packages.yaml",
+	} {
 		if disk.Planted(p.File(name), p.Dir) {
 			return Planted(p.File(name))
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -147,7 +148,7 @@ func (p Project) RequiresPython() string {
 
 // IsPackage reports whether the project is meant to be built, rather than being an application with dependencies.
 func (p Project) IsPackage() bool {
-	for _, setting := range []any{p.Get("tool", "uv", "package"), p.Get("tool", "poetry", "package-mode")} {
+	for _, setting := range []any{p.Get("tool", "uv", "package"), p.Get("tool", "poetry", "package-mode"), p.Get("tool", "pdm", "distribution")} {
 		if isPackage, set := setting.(bool); set {
 			return isPackage
 		}
@@ -176,6 +177,40 @@ func (p Project) DeclaresDependencies() bool {
 func (p Project) UsesPoetry() bool {
 	return p.Has("tool", "poetry", "source") || p.Has("tool", "poetry", "dependencies") &&
 		(!p.IsPackage() || !p.Has("build-system") || len(p.LocalDependencies()) > 0)
+}
+
+// UsesPDM reports whether only PDM can find the project's dependencies.
+func (p Project) UsesPDM() bool {
+	return p.Has("tool", "pdm", "source") || p.Has("tool", "pdm", "resolution")
+}
+
+// Extras lists the extras that the project declares. known is false if only building it can tell.
+func (p Project) Extras() (names []string, known bool) {
+	for _, table := range append(p.Tables("project", "optional-dependencies"), p.Tables("tool", "poetry", "extras")...) {
+		names = slices.AppendSeq(names, maps.Keys(table))
+	}
+	return names, len(names) > 0 || p.Has("project") && !slices.Contains(p.Strings("project", "dynamic"), "optional-dependencies")
+}
+
+// Dependencies lists what the project's `[project]` table asks for with extras, which may name each other.
+func (p Project) Dependencies(extras []string) []string {
+	dependencies, pending := p.Strings("project", "dependencies"), slices.Clone(extras)
+	optional, _ := p.Get("project", "optional-dependencies").(map[string]any)
+	for i := 0; i < len(pending); i++ {
+		for name, list := range optional {
+			if pipspec.Normalize(name) != pipspec.Normalize(pending[i]) || slices.Contains(pending[:i], pending[i]) {
+				continue
+			}
+			for _, dependency := range itemsOf[string](list) {
+				if required := pipspec.Parse(dependency); required.Name == pipspec.Normalize(p.Name()) {
+					pending = append(pending, strings.FieldsFunc(required.Extras, func(r rune) bool { return strings.ContainsRune("[], ", r) })...)
+				} else {
+					dependencies = append(dependencies, dependency)
+				}
+			}
+		}
+	}
+	return dependencies
 }
 
 // UsesUV reports whether only uv can find the project's dependencies.

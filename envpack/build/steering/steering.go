@@ -13,7 +13,6 @@ import (
 
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/pipspec"
-	"sparkship/envpack/build/pyproject"
 	"sparkship/envpack/host"
 	"sparkship/internal/disk"
 	"sparkship/internal/environ"
@@ -49,6 +48,10 @@ var Misleading = []string{
 	"PYTHONSTARTUP", "PYTHONINSPECT", "PEX_*", "UV_PYTHON", "UV_SYSTEM_PYTHON", "UV_PROJECT", "UV_PROJECT_ENVIRONMENT",
 	"UV_WORKING_DIR*", "UV_FROZEN", "UV_LOCKED", "UV_DEV", "UV_NO_EDITABLE", "UV_NO_INSTALL_*", "UV_COMPILE_BYTECODE",
 	"UV_MANAGED_PYTHON", "UV_NO_MANAGED_PYTHON", "FORCE_COLOR", "CLICOLOR_FORCE", "PYENV_DIR",
+	"PIPENV_ACTIVE", "PIPENV_PIPFILE", "PIPENV_PYTHON", "PIPENV_DONT_LOAD_ENV", "PIPENV_DOTENV_LOCATION", "PIPENV_*VENV*", "PIPENV_IGNORE_VIRTUALENVS",
+	"PIPENV_USE_SYSTEM", "PIPENV_DEFAULT_CATEGORIES", "PIPENV_DEV", "PIPENV_SKIP_LOCK",
+	"PDM_PROJECT*", "PDM_RUN_CWD", "PDM_PYTHON*", "PDM_*VENV*", "PDM_IGNORE_SAVED_PYTHON", "PDM_LOCKFILE", "PDM_*_LOCK*", "PDM_NO_SELF", "PDM_NO_EDITABLE",
+	"PIXI_PROJECT_*", "PIXI_ENVIRONMENT_*", "PIXI_IN_SHELL", "PIXI_FROZEN", "PIXI_LOCKED", "PIXI_NO_INSTALL",
 }
 
 // The words in the names of settings that say how packages are fetched or shown, or where a tool itself lies.
@@ -92,17 +95,6 @@ func tableKey(table map[string]any, sections ...string) (key []string) {
 
 func configHome(vars environ.Vars) string {
 	return cmp.Or(vars.Get("XDG_CONFIG_HOME"), filepath.Join(vars.Get("HOME"), ".config"))
-}
-
-// PoetryKey is Key for Poetry's own settings, as they are for the project in dir.
-func PoetryKey(h host.Host, dir string) []string {
-	key := variables(h.Environ, "POETRY_")
-	own := cmp.Or(h.Environ.Get("POETRY_CONFIG_DIR"), filepath.Join(configHome(h.Environ), "pypoetry"))
-	for _, path := range []string{filepath.Join(own, "config.toml"), filepath.Join(dir, "poetry.toml")} {
-		table, _ := pyproject.ReadTable(path) // Poetry reports a file that is wrong
-		key = append(key, tableKey(table, "installer")...)
-	}
-	return key
 }
 
 // CondaKey is Key for the settings of conda and mamba, less those in their own installation: see CondaFilesIn.

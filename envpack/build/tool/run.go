@@ -82,12 +82,18 @@ func (r *Runner) Run(ctx context.Context, command Command) error {
 	return r.run(ctx, command, nil, longestRun)
 }
 
+// Read is Run, but returns the standard output.
+func (r *Runner) Read(ctx context.Context, command Command) ([]byte, error) {
+	var stdout bytes.Buffer
+	err := r.run(ctx, command, &stdout, cmp.Or(command.Limit, longestRun))
+	return stdout.Bytes(), err
+}
+
 // Ask runs a command quietly and returns the last line of its standard output.
 func (r *Runner) Ask(ctx context.Context, command Command) ([]byte, error) {
-	var stdout bytes.Buffer
-	command.Quiet = true
-	err := r.run(ctx, command, &stdout, cmp.Or(command.Limit, longestAnswer))
-	answer := bytes.TrimSpace(stdout.Bytes())
+	command.Quiet, command.Limit = true, cmp.Or(command.Limit, longestAnswer)
+	answer, err := r.Read(ctx, command)
+	answer = bytes.TrimSpace(answer)
 	return answer[bytes.LastIndexByte(answer, '\n')+1:], err
 }
 
