@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
 	"github.com/urfave/cli/v2"
 
 	"sparkship/envpack"
+	"sparkship/envpack/build/pipspec"
 	"sparkship/internal/hint"
 	"sparkship/internal/redact"
 	"sparkship/submit/console"
@@ -143,8 +145,9 @@ func explainSettings(given settings.Given) []explainedValue {
 	for _, d := range settings.Definitions {
 		for _, value := range given.Values(d) {
 			text := redact.Word(value.Text)
-			if d.Kind == settings.Words {
-				text = strings.Join(redact.Words(strings.Fields(value.Text)), " ")
+			if d.Name == "pip" {
+				words, _ := shellquote.Split(value.Text) // a quote that is not closed has been reported
+				text = cmp.Or(pipspec.Describe(words), "(options)")
 			}
 			explained = append(explained, explainedValue{d.Name, text, value.Origin})
 		}
