@@ -18,25 +18,28 @@ const (
 	// Work that ends sooner than this shows no bar, so a hit does not flicker.
 	quietPeriod = 200 * time.Millisecond
 	redrawEvery = 100 * time.Millisecond
-	barWidth    = 16
-	eraseLine   = "\r\x1b[K"
+	// Where nobody watches, longer work is named in a line, and again from time to time.
+	namedAfter, namedEvery = 20 * time.Second, 5 * time.Minute
+	barWidth               = 16
+	eraseLine              = "\r\x1b[K"
 )
 
 // Progress is the one line at the bottom of a terminal that shows work under way. It draws
-// nothing where nobody watches.
+// nothing where nobody watches, but names work that takes long.
 type Progress struct {
-	console     *Console
-	start       time.Time
-	label, note string
-	done, total int64
-	bar         *progressbar.ProgressBar
-	drawn       bool
+	console      *Console
+	start        time.Time
+	label, note  string
+	done, total  int64
+	bar          *progressbar.ProgressBar
+	drawn, ended bool
 }
 
 // Begin starts showing a piece of work. Call End when it is over.
 func (c *Console) Begin(label string) *Progress {
 	p := &Progress{console: c, start: time.Now(), label: label}
 	if !c.Watched() {
+		time.AfterFunc(namedAfter, p.name)
 		return p
 	}
 	c.mu.Lock()
@@ -70,11 +73,21 @@ func (p *Progress) Write(output []byte) (int, error) {
 func (p *Progress) End() time.Duration {
 	p.console.mu.Lock()
 	defer p.console.mu.Unlock()
-	if p.console.bar == p {
+	if p.ended = true; p.console.bar == p {
 		p.clear()
 		p.console.bar = nil
 	}
 	return time.Since(p.start)
+}
+
+func (p *Progress) name() {
+	p.console.mu.Lock()
+	ended := p.ended
+	p.console.mu.Unlock()
+	if !ended {
+		p.console.Log.Info().Msgf("still %s, after %s", p.label, time.Since(p.start).Round(time.Second))
+		time.AfterFunc(namedEvery, p.name)
+	}
 }
 
 func (p *Progress) redraw() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -26,7 +27,7 @@ func (in *Install) SiteEnv(ctx context.Context, vars environ.Vars) (environ.Vars
 	if vars.Get("SPARK_ENV_LOADED") != "" || in.ConfDir == "" || !disk.Exists(script) {
 		return vars, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, SiteScriptTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, SiteScriptTimeout, fmt.Errorf("it did not end within %s", SiteScriptTimeout))
 	defer cancel()
 	bash := append(vars.OnPath("bash"), "/bin/bash")[0]
 	cmd := exec.CommandContext(ctx, bash, "-c", sourceScript, filepath.Join(in.Home, "bin", "spark-class"), script)
@@ -38,7 +39,7 @@ func (in *Install) SiteEnv(ctx context.Context, vars environ.Vars) (environ.Vars
 	_, listing, finished := strings.Cut(string(out), "\x00")
 	if !finished || err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return nil, hint.Errorf("mend that script, which Spark runs too", "cannot source `%s`: %w\n%s",
-			script, cmp.Or(ctx.Err(), err, errors.New("it ends the shell")), stderr.String())
+			script, cmp.Or(context.Cause(ctx), err, errors.New("it ends the shell")), stderr.String())
 	}
 	return strings.Split(strings.TrimSuffix(listing, "\x00"), "\x00"), nil
 }
