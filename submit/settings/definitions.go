@@ -57,7 +57,7 @@ var Definitions = []Definition{
 	{"workers", Text, "hash and compress on at most `N` threads"},
 	{"refresh", Switch, "resolve and build again, and check the stored layers"},
 	{"skip-check", Switch, "submit without checking the script and its imports"},
-	{"dry-run", Switch, "explain instead of submitting"},
+	{"dry-run", Switch, "say what would be done, and change nothing"},
 	{"disable", Switch, "run Spark at once, with nothing added"},
 	{"log-level", Text, "log at this `LEVEL` and above: debug, info, warn or error"},
 	{"log-format", Text, "log in this `FORMAT`: console or json"},

@@ -69,6 +69,13 @@ func examine(ctx context.Context, j job.Job, onCluster bool) (f findings) {
 			"`%s` on PATH is not sparkship, so only an alias or `sparkship` itself ships anything", j.Name))
 	}
 	sparkWorks := checkSpark(ctx, j, &f)
+	if j.DryRun {
+		j.Console.Log.Info().Msg("dry run: leaving out the checks that write to the store or run a job")
+		if image, detail, err := checkEnvironment(ctx, j); f.add("environment", detail, err) && sparkWorks {
+			checkPython(ctx, j, &f, image)
+		}
+		return f
+	}
 	store, err := storage.Open(ctx, j)
 	defer storage.Close(store)
 	cacheDir, _ := j.CacheDir() // Opening the store has returned any error.
@@ -98,6 +105,7 @@ func checkSpark(ctx context.Context, j job.Job, f *findings) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, spark.AnswerTimeout)
 	defer cancel()
+	defer j.Console.Begin("asking Spark for its version").End()
 	out, err := j.Spark.Output(ctx, append(j.Line.SparkOptions(), "--verbose", "--version"), j.Vars)
 	field := func(pattern string) string {
 		return append(regexp.MustCompile(pattern).FindStringSubmatch(out), "", "")[1]
@@ -146,6 +154,9 @@ func checkPython(ctx context.Context, j job.Job, f *findings, image *envpack.Ima
 	if release.Major == 0 {
 		return f.add("python", "", hint.Errorf("export SPARK_HOME", "cannot find the files of the Spark behind `%s`", j.Spark.Program))
 	}
+	ctx, cancel := context.WithTimeout(ctx, spark.AnswerTimeout)
+	defer cancel()
+	defer j.Console.Begin("trying pyspark").End()
 	cmd := exec.CommandContext(ctx, image.Env.Python, "-B", "-c", suitsSparkProbe,
 		filepath.Join(j.Spark.Home, "python"), fmt.Sprint(oldestPython(release)))
 	cmd.Env = j.Vars

@@ -10,8 +10,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"sparkship/internal/hint"
+	"sparkship/submit/flags"
 	"sparkship/submit/job"
 	"sparkship/submit/output"
+	"sparkship/submit/settings"
 	"sparkship/submit/spark"
 )
 
@@ -19,7 +21,7 @@ import (
 func Command(caller job.Caller) *cli.Command {
 	return &cli.Command{
 		Name: "install", Usage: "create the spark-submit link, in ~/.local/bin by default", ArgsUsage: "[DIR]", Args: true,
-		Flags:  []cli.Flag{&cli.StringFlag{Name: "name", Value: "spark-submit", Usage: "give the link this `NAME`, such as spark3-submit or pyspark"}},
+		Flags:  []cli.Flag{&cli.StringFlag{Name: "name", Value: "spark-submit", Usage: "give the link this `NAME`, such as spark3-submit or pyspark"}, flags.Switch("dry-run", "say what would be linked")},
 		Action: func(command *cli.Context) error { return install(caller, command) },
 	}
 }
@@ -39,6 +41,14 @@ func install(c job.Caller, command *cli.Context) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
+	}
+	dryRun, err := settings.Given{Vars: c.Vars}.On("dry-run")
+	if err != nil {
+		return err
+	}
+	if dryRun || command.Bool("dry-run") {
+		c.Console.Log.Info().Msgf("dry run: would link %s to %s", link, self)
+		return nil
 	}
 	if err := linkTo(self, link); err != nil {
 		return err

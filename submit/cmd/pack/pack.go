@@ -2,12 +2,14 @@
 package pack
 
 import (
+	"archive/tar"
 	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -19,6 +21,8 @@ import (
 	"sparkship/submit/job"
 	"sparkship/submit/scan"
 )
+
+const packedMark = ".sparkship/format"
 
 // Command returns `sparkship pack`.
 func Command(caller job.Caller) *cli.Command {
@@ -35,8 +39,8 @@ func pack(command *cli.Context, j job.Job) error {
 	if info, err := os.Lstat(output); output == "" || output == "-" || err == nil && !info.Mode().IsRegular() {
 		return hint.Errorf("add `-o env.tar.gz`", "`pack` needs the name of a regular file to write")
 	}
-	if holdsOtherContent(output) {
-		return hint.Errorf("name another file, or remove that one", "`%s` exists and is not a tar.gz, so `pack` will not replace it", output)
+	if err := checkReplaceable(output); err != nil {
+		return err
 	}
 	choice, err := choose.Choose(ctx, j)
 	if err != nil {
@@ -50,6 +54,11 @@ func pack(command *cli.Context, j job.Job) error {
 		return err
 	}
 	archive, start := image.Merged(), time.Now()
+	if j.DryRun {
+		j.Console.Log.Info().Msgf("dry run: would pack %s (%s) into %s", choice.Describe(), scan.Requirements(image), output)
+		_, err = fmt.Println(archive.Digest)
+		return err
+	}
 	size, err := writeWhole(output, func(w io.Writer) error {
 		progress := j.Console.Begin("packing")
 		defer progress.End()
@@ -65,15 +74,31 @@ func pack(command *cli.Context, j job.Job) error {
 	return err
 }
 
-// holdsOtherContent is false for an earlier archive, and for the empty file that mktemp makes.
-func holdsOtherContent(path string) bool {
+// checkReplaceable allows a missing file, an earlier archive of ours, and the empty file that mktemp makes.
+func checkReplaceable(path string) error {
+	if info, err := os.Stat(path); errors.Is(err, os.ErrNotExist) || err == nil && (info.Size() == 0 || isPacked(path)) {
+		return nil
+	}
+	return hint.Errorf("name another file, or remove that one", "`%s` exists and `pack` did not write it, so it will not replace it", path)
+}
+
+// isPacked looks for our mark. Our entries are sorted, so only hidden ones come before it.
+func isPacked(path string) bool {
 	file, err := os.Open(path)
 	if err != nil {
-		return !errors.Is(err, os.ErrNotExist)
+		return false
 	}
 	defer func() { _ = file.Close() }()
-	_, err = gzip.NewReader(file)
-	return err != nil && !errors.Is(err, io.EOF)
+	unzipped, err := gzip.NewReader(file)
+	if err != nil {
+		return false
+	}
+	for entries := tar.NewReader(unzipped); ; {
+		header, err := entries.Next()
+		if err != nil || strings.HasPrefix(header.Name, "./") || header.Name >= packedMark {
+			return err == nil && header.Name == packedMark
+		}
+	}
 }
 
 // writeWhole leaves either the whole new file, private, or whatever was there before.
@@ -87,6 +112,9 @@ func writeWhole(path string, write func(io.Writer) error) (size int64, err error
 		size, err = draft.Seek(0, io.SeekCurrent)
 	}
 	if err := errors.Join(err, draft.Close()); err != nil {
+		return 0, err
+	}
+	if err := checkReplaceable(path); err != nil { // It may have appeared meanwhile.
 		return 0, err
 	}
 	return size, os.Rename(draft.Name(), path)
