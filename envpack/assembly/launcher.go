@@ -23,9 +23,15 @@ func IsLauncher(args []string) bool {
 // writes to stdout, which is Spark's channel to a worker.
 func Launch(args []string, vars environ.Vars) int {
 	err := launch(args, vars)
-	fmt.Fprintf(os.Stderr, "sparkship: error: %v\n", err)
+	message := fmt.Sprintf("sparkship: error: %v\n", err)
 	if fix := hint.Of(err); fix != "" {
-		fmt.Fprintf(os.Stderr, "sparkship: hint: %s\n", fix)
+		message += fmt.Sprintf("sparkship: hint: %s\n", fix)
+	}
+	fmt.Fprint(os.Stderr, message)
+	// A driver's stderr stays on the node. YARN tells the submitter what a failed container has added to this file.
+	if file, err := os.OpenFile(vars.Get("PRELAUNCH_ERR"), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		_, _ = file.WriteString(message)
+		_ = file.Close()
 	}
 	return exitFailure
 }
