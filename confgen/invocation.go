@@ -1,6 +1,7 @@
 package confgen
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"strings"
@@ -88,13 +89,13 @@ func (inv *Invocation) ClusterMode() bool {
 }
 
 // UsesConnect reports whether the job is a Spark Connect client.
-func (inv *Invocation) UsesConnect() bool {
-	if mode, ok := inv.Conf["spark.api.mode"]; ok && strings.EqualFold(mode.Text, "connect") {
-		return true
-	} else if !ok && inv.host.Getenv("SPARK_CONNECT_MODE") == "1" {
-		return true
-	}
-	return inv.remote() != ""
+func (inv *Invocation) UsesConnect() bool { return inv.remote() != "" || inv.StartsConnectServer() }
+
+// StartsConnectServer reports whether the job is the client of a server that it starts itself, as Spark 4 allows.
+func (inv *Invocation) StartsConnectServer() bool {
+	mode := cmp.Or(inv.Conf["spark.api.mode"].Text, inv.host.Getenv("SPARK_API_MODE"))
+	asked := strings.EqualFold(mode, "connect") || mode == "" && inv.host.Getenv("SPARK_CONNECT_MODE") == "1"
+	return asked && inv.remote() == "" && !inv.host.before(4)
 }
 
 func (inv *Invocation) remote() string {

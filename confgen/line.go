@@ -36,6 +36,9 @@ type Line struct {
 	// Resource is the application file as typed; AppArgs follow it.
 	Resource string
 	AppArgs  []string
+	// Main is the value of MainOption, if the line HasMain. Resource is then a file of ours.
+	Main    string
+	HasMain bool
 
 	optionsEnd int
 }
@@ -50,7 +53,9 @@ func Parse(words []string, grammar Grammar) (Line, error) {
 	var err error
 	for len(words) > 0 && strings.HasPrefix(words[0], "-") && err == nil {
 		var taken int
-		if option, ok := grammar.shipOption(withoutReturns(words[0])); ok {
+		if name, _, _ := strings.Cut(withoutReturns(words[0]), "="); name == MainOption && line.Resource == "" {
+			words = line.takeMain(words)
+		} else if option, ok := grammar.shipOption(withoutReturns(words[0])); ok {
 			taken = line.takeShipOption(option, words, grammar)
 		} else {
 			taken, err = line.takeSparkOption(words, grammar)
@@ -93,6 +98,16 @@ func (l *Line) takeSparkOption(words []string, grammar Grammar) (taken int, err 
 	l.Options = append(l.Options, option)
 	l.Words = append(l.Words, words[:taken]...)
 	return taken, nil
+}
+
+// takeMain returns the words with a file's name in the option's place, which ends the options.
+func (l *Line) takeMain(words []string) []string {
+	_, name, joined := strings.Cut(words[0], "=")
+	if words = words[1:]; !joined && len(words) > 0 {
+		name, words = words[0], words[1:]
+	}
+	l.Main, l.HasMain = withoutReturns(name), true
+	return append([]string{MainFile(l.Main)}, words...)
 }
 
 func (l *Line) takeShipOption(option Option, words []string, grammar Grammar) (taken int) {
@@ -169,7 +184,7 @@ func namesPython(word string) bool {
 
 // Script returns the path of the job's script, if it is a file on this host.
 func (l Line) Script(dir string) (string, bool) {
-	if l.Resource == "" || l.IsShell() {
+	if l.Resource == "" || l.IsShell() || l.HasMain {
 		return "", false
 	}
 	uri := resolveURI(withoutReturns(l.Resource), dir)

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"sparkship/internal/hint"
 )
 
 const (
@@ -15,6 +17,8 @@ const (
 	driverPythonKey   = "spark.pyspark.driver.python"
 	tagsKey           = "spark.yarn.tags"
 	jarsArchiveKey    = "spark.yarn.archive"
+	downloadKey       = "spark.yarn.dist.forceDownloadSchemes"
+	uploadPathKey     = "spark.kubernetes.file.upload.path"
 	executorEnvPrefix = "spark.executorEnv."
 	masterEnvPrefix   = "spark.yarn.appMasterEnv."
 	podEnvPrefix      = "spark.kubernetes.driverEnv."
@@ -68,7 +72,7 @@ func (inv *Invocation) Rewrite(s Shipment) []string {
 	}
 	var added []string
 	for _, p := range inv.Properties(s) {
-		if p.Key == archiveList.key || p.Key == archiveList.yarnKey && inv.archivesGoByFlag() {
+		if p.Key == archiveList.key || p.Key == archiveList.yarnKey && inv.archivesGoByFlag() && !inv.downloadsAny(s.Archives) {
 			added = append(added, archiveList.flag, joinList(inv.list(archiveList), s.Archives))
 		} else {
 			added = append(added, "--conf", p.Key+"="+p.Value)
@@ -81,6 +85,31 @@ func (inv *Invocation) Rewrite(s Shipment) []string {
 // spark.archives, and in Spark 2.4 it replaces spark.yarn.dist.archives.
 func (inv *Invocation) archivesGoByFlag() bool {
 	return inv.Has(archiveList.flag) || inv.Conf[archiveList.key].Text+inv.Conf[archiveList.yarnKey].Text == ""
+}
+
+// downloadsAny reports whether Spark would fetch one of these archives before it submits, and forget its alias. It does
+// so only with those of the flag.
+func (inv *Invocation) downloadsAny(archives []string) bool {
+	return inv.Manager() == YARN && slices.ContainsFunc(archives, func(archive string) bool {
+		scheme := resolveURI(archive, inv.host.Dir).Scheme
+		return scheme != "file" && slices.ContainsFunc(splitList(inv.Expanded(downloadKey)), func(listed string) bool {
+			return strings.TrimSpace(listed) == scheme || strings.TrimSpace(listed) == "*"
+		})
+	})
+}
+
+// CheckArchives returns an error if Spark would refuse or lose archives at these URIs.
+func (inv *Invocation) CheckArchives(archives []string) error {
+	local := slices.ContainsFunc(archives, func(archive string) bool { return resolveURI(archive, inv.host.Dir).Scheme == "file" })
+	switch {
+	case local && inv.Manager() == Kubernetes && inv.ClusterMode() && inv.Conf[uploadPathKey].Text == "":
+		return hint.Errorf("set `--ship-store` to a place that they can read, or `"+uploadPathKey+"`; `--ship-disable` runs the job on the image's own Python",
+			"the job's archives would lie on this host, where Kubernetes' pods cannot read them")
+	case inv.Has(archiveList.flag) && inv.downloadsAny(archives) && inv.host.before(3):
+		return hint.Errorf("give your archives in `"+archiveList.yarnKey+"` instead",
+			"Spark 2 would lose the job's environment, since the line has `--archives` and `%s` covers the store", downloadKey)
+	}
+	return nil
 }
 
 // Properties returns the settings that make Spark use a shipment, the marker first.

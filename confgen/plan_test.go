@@ -161,3 +161,31 @@ func TestRewriteKeepsEveryWordAndIsIdempotent(t *testing.T) {
 		}
 	})
 }
+
+// Spark downloads the flag's archives of a listed scheme, and forgets their aliases.
+func TestForcedDownloadsPassOursBy(t *testing.T) {
+	shipment := Shipment{Archives: []string{"hdfs://n/a.tar.gz#env"}}
+	for schemes, byFlag := range map[string]bool{"http, hdfs": false, "*": false, "http": true} {
+		before := onYARN(t, "--master yarn --archives own job.py", "spark.yarn.dist.forceDownloadSchemes "+schemes, nil)
+		after := rewrite(t, before, shipment)
+		if flag, _ := after.Flag("--archives"); strings.Contains(flag, "#env") != byFlag || len(shipped(after, 3)) != 2 {
+			t.Errorf("with %q, got %q", schemes, after.Words)
+		}
+		if err := before.CheckArchives(shipment.Archives); err != nil {
+			t.Errorf("with %q: %v", schemes, err)
+		}
+		before.host.SparkBefore = func(major, _ int) bool { return major > 2 }
+		if err := before.CheckArchives(shipment.Archives); (err == nil) != byFlag {
+			t.Errorf("with %q on Spark 2, whose flag replaces the property: got %v", schemes, err)
+		}
+	}
+}
+
+func TestARunningDriverKeepsTheOriginOfWhatItHasNotChanged(t *testing.T) {
+	inv := onYARN(t, "--master local job.py", "spark.a site\nspark.b site\nspark.c site", nil).
+		WithRunning(map[string]string{"spark.master": "yarn", "spark.a": "site", "spark.b": "code", MarkerKey: "d"})
+	got := []any{inv.Manager(), inv.Conf["spark.a"].Source, inv.Conf["spark.b"].Source, inv.Conf["spark.c"].Source, inv.Rewritten()}
+	if diff := cmp.Diff([]any{YARN, SiteFile, ConfOption, Default, false}, got); diff != "" {
+		t.Error(diff)
+	}
+}

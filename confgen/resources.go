@@ -92,9 +92,9 @@ func (l Line) Losses() []Loss {
 
 // OwnPython reports whether the job arranges its Python itself, and names the setting that does.
 func (inv *Invocation) OwnPython() (origin string, ok bool) {
-	keys := []string{pythonKey, masterEnvPrefix + "PYSPARK_PYTHON", executorEnvPrefix + "PYSPARK_PYTHON"}
+	keys := []string{pythonKey, masterEnvPrefix + "PYSPARK_PYTHON", executorEnvPrefix + "PYSPARK_PYTHON", podEnvPrefix + "PYSPARK_PYTHON"}
 	if !inv.IsShell() { // A shell's driver is only its front end, such as ipython.
-		keys = append(keys, driverPythonKey, masterEnvPrefix+"PYSPARK_DRIVER_PYTHON")
+		keys = append(keys, driverPythonKey, masterEnvPrefix+"PYSPARK_DRIVER_PYTHON", podEnvPrefix+"PYSPARK_DRIVER_PYTHON")
 	}
 	for _, key := range keys {
 		if inv.Conf[key].FromJob() {
@@ -115,6 +115,8 @@ func (inv *Invocation) pythonInEffect() string {
 	var inMaster string
 	if inv.Manager() == YARN && inv.ClusterMode() {
 		inMaster = inv.Conf[masterEnvPrefix+"PYSPARK_PYTHON"].Text
+	} else if inv.Manager() == Kubernetes && inv.ClusterMode() {
+		inMaster = inv.Conf[podEnvPrefix+"PYSPARK_PYTHON"].Text
 	}
 	return cmp.Or(inv.Expanded(pythonKey), inMaster, inv.host.Getenv("PYSPARK_PYTHON"))
 }

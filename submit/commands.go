@@ -16,6 +16,7 @@ import (
 	"sparkship/submit/cmd/housekeeping"
 	"sparkship/submit/cmd/install"
 	"sparkship/submit/cmd/pack"
+	"sparkship/submit/cmd/run"
 	"sparkship/submit/cmd/show"
 	"sparkship/submit/cmd/upload"
 	"sparkship/submit/flags"
@@ -49,7 +50,7 @@ func newApp(caller job.Caller) *cli.App {
 			Name: "submit", Usage: "run a submit line: alias spark-submit='sparkship submit'",
 			UsageText: "sparkship submit [SPARK OPTIONS] [--ship-NAME VALUE] job.py [ARGUMENTS]", Flags: flags.Submit(), HideHelp: true,
 		},
-		explain.Command(caller), pack.Command(caller), upload.Command(caller),
+		run.Command(caller), explain.Command(caller), pack.Command(caller), upload.Command(caller),
 		housekeeping.List(caller), show.Command(caller), housekeeping.Pin(caller), housekeeping.Collect(caller),
 		doctor.Command(caller), install.Command(caller),
 		{
@@ -68,7 +69,7 @@ func newApp(caller job.Caller) *cli.App {
 	return app
 }
 
-var commandNames = []string{"submit", "explain", "pack", "upload", "ls", "show", "pin", "gc", "doctor", "install", "completion", "man", "help"}
+var commandNames = []string{"submit", "run", "explain", "pack", "upload", "ls", "show", "pin", "gc", "doctor", "install", "completion", "man", "help"}
 
 // isCommandLine tells a command from a submit line, without the cost of building the commands.
 func isCommandLine(words []string) bool {
@@ -94,9 +95,18 @@ func asCommandFlags(words []string) []string {
 		return words
 	}
 	plain := slices.Clone(words)
-	for i, word := range plain {
-		if name, ours := strings.CutPrefix(word, confgen.ShipPrefix); ours {
+	for i := 1; i < len(plain); i++ {
+		if name, ours := strings.CutPrefix(plain[i], confgen.ShipPrefix); ours {
 			plain[i] = "--" + name
+		}
+		if words[0] != "run" {
+			continue
+		}
+		// The words of the program that `run` starts are its own.
+		if name := strings.TrimLeft(plain[i], "-"); name == "" || name == plain[i] {
+			break
+		} else if !strings.Contains(name, "=") && settings.Arity(name) != confgen.Switch {
+			i++
 		}
 	}
 	return plain

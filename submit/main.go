@@ -10,10 +10,12 @@ import (
 
 	"sparkship/internal/environ"
 	"sparkship/submit/cmd/explain"
+	"sparkship/submit/cmd/run"
 	"sparkship/submit/console"
 	"sparkship/submit/flags"
 	"sparkship/submit/flow"
 	"sparkship/submit/job"
+	"sparkship/submit/pyhook"
 	"sparkship/submit/signals"
 	"sparkship/submit/spark"
 )
@@ -45,6 +47,8 @@ func dispatch(ctx context.Context, caller job.Caller, words []string) error {
 	switch {
 	case len(words) > 0 && words[0] == "submit":
 		return submit(ctx, caller, words[1:])
+	case len(words) == 1 && words[0] == pyhook.AnswerFlag:
+		return run.Answer(ctx, caller)
 	case isCommandLine(words):
 		app := newApp(caller)
 		return app.RunContext(ctx, append([]string{"sparkship"}, flags.ImagesLast(app, asCommandFlags(words))...))

@@ -68,6 +68,8 @@ type Framework struct {
 	Droppings []string
 	// Files are added to sparkship's own directory in the environment, by name.
 	Files map[string]string
+	// Startup holds files for the environment's site directory, by name. A .pth file among them runs after our own.
+	Startup map[string]string
 }
 
 // Supplies knows the names of the framework's packages in a site directory, with their metadata, eggs and zips.

@@ -2,6 +2,7 @@
 package environ
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,6 +31,14 @@ func (v Vars) Get(name string) string {
 
 // With sets a variable.
 func (v Vars) With(name, value string) Vars { return append(v.Without(name), name+"="+value) }
+
+// WithAll sets several variables.
+func (v Vars) WithAll(values map[string]string) Vars {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		v = v.With(name, values[name])
+	}
+	return v
+}
 
 // WithDefault sets a variable unless it has a value.
 func (v Vars) WithDefault(name, value string) Vars {

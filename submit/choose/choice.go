@@ -42,6 +42,9 @@ func (c Choice) Describe() string {
 
 // Choose applies the rules. A submit line may end up with no environment; for a command, that is an error.
 func Choose(ctx context.Context, j job.Job) (Choice, error) {
+	if j.Driver != nil {
+		return running(j.Driver.Python)
+	}
 	choice, err := firstRule(ctx, j)
 	if err != nil {
 		return Choice{}, err
@@ -56,6 +59,15 @@ func Choose(ctx context.Context, j job.Job) (Choice, error) {
 	}
 	j.Console.Log.Debug().Msgf("rule %d: %s", choice.Rule, choice.Reason)
 	return choice, nil
+}
+
+// running chooses the interpreter that a driver has named, on which any packages are installed already.
+func running(python string) (Choice, error) {
+	if python == "" {
+		return Choice{Rule: ruleOwnPython, Reason: "the driver keeps its own Python"}, nil
+	}
+	env, err := job.OpenEnv(python)
+	return Choice{Rule: ruleActive, Reason: "the driver runs on it", Env: &env}, err
 }
 
 // warn points out where a submit line will not do what its writer meant.

@@ -104,7 +104,7 @@ func runningPythonDecides(j job.Job) bool {
 // named reads the `env` setting.
 func named(ctx context.Context, j job.Job, setting confgen.Value) (Choice, error) {
 	if runningPythonDecides(j) && setting.Source != confgen.SiteFile {
-		return Choice{}, hint.Errorf("run `eval \"$(sparkship upload --format shell)\"` before you start Python",
+		return Choice{}, hint.Errorf("start Python with `sparkship run`",
 			"cannot apply %s: a Python that is already running has chosen the executors' Python", setting.Origin)
 	}
 	found := Choice{Rule: ruleSetting, Reason: "it is named by " + setting.Origin}
@@ -156,7 +156,7 @@ func fromPysparkPython(ctx context.Context, j job.Job) (Choice, error) {
 		return Choice{}, nil
 	}
 	if j.Vars.Get("SPARK_ENV_LOADED") != "" { // bin/pyspark has run spark-env.sh, so the value may be the site's.
-		site, err := j.Spark.SiteEnv(ctx, j.Vars.Without("SPARK_ENV_LOADED", "PYSPARK_PYTHON"))
+		site, err := j.SiteEnv(ctx, j.Vars.Without("SPARK_ENV_LOADED", "PYSPARK_PYTHON"))
 		if err != nil || site.Get("PYSPARK_PYTHON") == python {
 			return Choice{}, err
 		}

@@ -23,7 +23,7 @@ var (
 	Job = []string{"data", "setenv", "share"}
 
 	storeSettings = []string{"store", "spark-submit"}
-	baseSettings  = []string{"cache-dir", "log-level", "log-format"}
+	baseSettings  = []string{"cache-dir", "dry-run", "log-level", "log-format"}
 	// sparkOptions are the ones that commands take, to see the cluster as a job would.
 	sparkOptions = []string{"master", "deploy-mode", "conf", "properties-file", "principal", "keytab", "proxy-user", "queue"}
 )
@@ -52,14 +52,17 @@ func Submit() []cli.Flag {
 	for _, d := range settings.Definitions {
 		flags = append(flags, settingFlag(d, d.Flag()[len("--"):]))
 	}
-	return flags
+	return append(flags, &cli.StringFlag{
+		Name: confgen.MainOption[len("--"):], Usage: "in the application file's place, run this `NAME`: a module, module:function or a console script",
+	})
 }
 
 // Local adds to a command's own flags some groups of settings, and those of the cache and the log.
 func Local(own []cli.Flag, groups ...[]string) []cli.Flag {
 	flags, names := own, append(slices.Concat(groups...), baseSettings...)
 	for _, d := range settings.Definitions {
-		if slices.Contains(names, d.Name) {
+		described := slices.ContainsFunc(own, func(flag cli.Flag) bool { return flag.Names()[0] == d.Name })
+		if slices.Contains(names, d.Name) && !described {
 			flags = append(flags, settingFlag(d, d.Name))
 		}
 	}
@@ -122,7 +125,9 @@ func Request(command *cli.Context, request job.Request) (_ job.Request, err erro
 			request.Words = append(request.Words, "--"+name, value)
 		}
 	}
-	request.Script, err = givenScript(command)
+	if !request.StartsProgram {
+		request.Script, err = givenScript(command)
+	}
 	return request, err
 }
 

@@ -26,7 +26,15 @@ type Result struct {
 
 // Run is the whole flow. A submit ends as Spark, and does not return. A dry run writes nothing to the store and
 // returns before the last step, as a command does.
-func Run(ctx context.Context, caller job.Caller, request job.Request) (Result, error) {
+func Run(ctx context.Context, caller job.Caller, request job.Request) (r Result, err error) {
+	err = job.WithRoom(caller, func(caller job.Caller) (err error) {
+		r, err = steps(ctx, caller, request)
+		return err
+	})
+	return r, err
+}
+
+func steps(ctx context.Context, caller job.Caller, request job.Request) (Result, error) {
 	j, err := job.Resolve(ctx, caller, request)
 	if err != nil {
 		return Result{}, err

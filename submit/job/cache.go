@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"regexp"
 
 	"sparkship/internal/disk"
 	"sparkship/internal/environ"
@@ -17,7 +18,10 @@ import (
 func openCache(caller Caller, dir string) (_ string, err error) {
 	const fix = "set `--ship-cache-dir` to a directory of your own"
 	personal := fmt.Sprintf("sparkship-%d", os.Geteuid())
-	if dir == "" {
+	if caller.spareCache {
+		dir = filepath.Join(os.TempDir(), personal)
+		err = disk.MakePrivate(dir, os.Lstat)
+	} else if dir == "" {
 		dir = homeCache(caller.Vars)
 		if err = disk.MakePrivate(dir, os.Stat); err == nil {
 			return dir, nil
@@ -63,4 +67,17 @@ func canHoldPrivateDir(dir string) bool {
 	}
 	sticky, worldWritable := info.Mode()&fs.ModeSticky != 0, info.Mode()&0o002 != 0
 	return disk.Owner(info) == 0 && sticky || disk.Owner(info) == os.Geteuid() && (sticky || !worldWritable)
+}
+
+// WithRoom does some work, and does it again with a cache in the temporary directory if a disk or a quota was full.
+func WithRoom(caller Caller, work func(Caller) error) error {
+	err := work(caller)
+	// An installer or an interpreter gives only the system's words.
+	if err == nil || !regexp.MustCompile(`(?i)no space left on device|disk quota exceeded`).MatchString(err.Error()) {
+		return err
+	}
+	caller.spareCache = true
+	caller.Console.Warn(hint.Errorf("free some room, as `sparkship gc` does, or set `--ship-cache-dir`",
+		"out of room, so trying again with a cache in `%s`: %w", os.TempDir(), err))
+	return work(caller)
 }

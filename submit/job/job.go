@@ -8,6 +8,7 @@ import (
 	"sparkship/envpack/find"
 	"sparkship/internal/environ"
 	"sparkship/submit/console"
+	"sparkship/submit/pyhook"
 	"sparkship/submit/settings"
 	"sparkship/submit/signals"
 	"sparkship/submit/spark"
@@ -20,6 +21,8 @@ type Caller struct {
 	Vars      environ.Vars
 	Console   *console.Console
 	Signals   *signals.Catcher
+
+	spareCache bool
 }
 
 // A Purpose says what is to become of a job.
@@ -50,6 +53,12 @@ type Request struct {
 	Assume func(*confgen.Invocation) (*confgen.Invocation, error)
 	// ExpectsCluster asks for a warning if only the local cache can be reached.
 	ExpectsCluster bool
+	// StartsProgram is for `run`, which leaves spark-env.sh and all shipping to the contexts that its program makes.
+	StartsProgram bool
+	// StartsLater is for a driver that starts at some later time, by which the image may be out of date.
+	StartsLater bool
+	// Driver is the question of a driver that is making a context. Its properties and its Python are the job's.
+	Driver *pyhook.Question
 	// NoFallback makes trouble with the store an error: the result may be used on another host, where our cache is not.
 	NoFallback bool
 }
@@ -65,7 +74,8 @@ type Job struct {
 	SparkErr error
 	DryRun   bool
 	// Untouched is why Spark gets the line as it is. If it is set, the fields below may not be.
-	Untouched string
+	Untouched     string
+	handledBefore bool
 
 	// SiteVars is the environment after spark-env.sh.
 	SiteVars environ.Vars
@@ -79,9 +89,6 @@ type Job struct {
 // Ships reports whether the job runs on other hosts than this.
 func (j Job) Ships() bool { return j.Invocation.Manager() != confgen.Local }
 
-// OnlyExplains reports whether this is a submit line's dry run.
-func (j Job) OnlyExplains() bool { return j.DryRun && j.Purpose != Command }
-
 // LocalScript returns the path of the job's script, if it is a file on this host.
 func (j Job) LocalScript() (path string, local bool) {
 	if j.Script != "" {
@@ -90,9 +97,12 @@ func (j Job) LocalScript() (path string, local bool) {
 	return j.Line.Script(j.Dir)
 }
 
+// Interactive reports whether the driver has no script, and imports from the working directory.
+func (j Job) Interactive() bool { return j.Line.IsShell() || j.Line.HasMain }
+
 // ProjectFile returns the file from which to search for the project. With no script, the search starts where the user is.
 func (j Job) ProjectFile() (path string, local bool) {
-	if path, local = j.LocalScript(); !local && (j.Line.Resource == "" || j.Line.IsShell()) {
+	if path, local = j.LocalScript(); !local && (j.Line.Resource == "" || j.Interactive()) {
 		path, local = filepath.Join(j.Dir, "job.py"), true
 	}
 	return path, local && filepath.IsAbs(path)

@@ -28,7 +28,7 @@ func (j *Job) readLine(ctx context.Context) (err error) {
 	}
 	read()
 	if err != nil && j.SparkErr == nil && j.Purpose != Command && (grammar.Bare || confgen.MayConcernUs(words)) {
-		grammar.Extra = askSpark(ctx, j.Spark, j.Vars)
+		grammar.Extra = j.askSpark(ctx)
 		read()
 	}
 	return err
@@ -70,8 +70,10 @@ func (j *Job) likelyPrefixes() []string {
 }
 
 // askSpark learns whether an option that we do not know takes a value, at the cost of one JVM start.
-func askSpark(ctx context.Context, install *spark.Install, vars environ.Vars) func(string) confgen.Arity {
+func (j *Job) askSpark(ctx context.Context) func(string) confgen.Arity {
+	install, vars := j.Spark, j.Vars
 	help := sync.OnceValue(func() string {
+		defer j.Console.Begin("asking Spark for its options").End()
 		ctx, cancel := context.WithTimeout(ctx, spark.AnswerTimeout)
 		defer cancel()
 		text, _ := install.Output(ctx, []string{"--help"}, vars)
@@ -86,5 +88,15 @@ func askSpark(ctx context.Context, install *spark.Install, vars environ.Vars) fu
 }
 
 func (j *Job) host(vars environ.Vars) confgen.Host {
-	return confgen.Host{Dir: j.Dir, Getenv: vars.Get, DefaultsFile: j.Spark.DefaultsFile(vars), ReadFile: os.ReadFile}
+	install := j.Spark
+	return confgen.Host{
+		Dir: j.Dir, Getenv: vars.Get, DefaultsFile: install.DefaultsFile(vars), ReadFile: os.ReadFile,
+		SparkBefore: func(major, minor int) bool { return install.Version().Before(major, minor) },
+	}
+}
+
+// SiteEnv returns vars as they are after spark-env.sh, and says so if that takes long.
+func (j Job) SiteEnv(ctx context.Context, vars environ.Vars) (environ.Vars, error) {
+	defer j.Console.Begin("sourcing spark-env.sh").End()
+	return j.Spark.SiteEnv(ctx, vars)
 }

@@ -6,32 +6,52 @@ import (
 
 	"sparkship/confgen"
 	"sparkship/internal/hint"
+	"sparkship/submit/pyhook"
 )
 
 // Resolve reads a request. It reads a submit line no further than it takes to know that the job is not ours.
 func Resolve(ctx context.Context, caller Caller, request Request) (Job, error) {
 	j := &Job{Caller: caller, Request: request}
-	err := j.resolve(ctx)
+	j.Vars = pyhook.Without(caller.Vars)
+	err := j.resolve(ctx, pyhook.Loaded(caller.Vars))
+	if j.Untouched != "" && j.handledBefore {
+		j.Vars = caller.Vars // The hook is this job's own, and not that of a driver which submits another.
+	}
 	if j.DryRun = j.DryRun || j.Purpose == Explain; err == nil && j.Untouched != "" && !j.DryRun {
 		j.Console.Log.Debug().Msg("adding nothing: " + j.Untouched)
 	}
 	return *j, err
 }
 
-func (j *Job) resolve(ctx context.Context) (err error) {
+// resolve is told whether the program that has called us has our hook.
+func (j *Job) resolve(ctx context.Context, hooked bool) (err error) {
 	parseErr := j.readLine(ctx)
+	if j.Line.HasMain && parseErr == nil {
+		if err := j.placeMain(); err != nil {
+			return err
+		}
+	}
 	if j.Purpose != Command {
 		if j.Untouched, err = j.untouchedByLine(parseErr); err != nil || j.Untouched != "" {
 			return err
+		}
+		if j.Line.Resource == confgen.Gateway && hooked && len(j.Line.Ship) == 0 {
+			j.Untouched, j.handledBefore = "the hook in the running Python ships its contexts", true
+			return nil
 		}
 	} else if parseErr != nil {
 		return hint.With(parseErr, "write `--conf KEY=VALUE`")
 	}
 
-	if j.SiteVars, err = j.Spark.SiteEnv(ctx, j.Spark.Vars); err != nil {
-		return err
+	if j.SiteVars = j.Spark.Vars; !j.StartsProgram {
+		if j.SiteVars, err = j.SiteEnv(ctx, j.Spark.Vars); err != nil {
+			return err
+		}
 	}
 	if j.Invocation, err = confgen.Resolve(j.Line, j.host(j.SiteVars)); err == nil {
+		if j.Driver != nil {
+			j.Invocation = j.Invocation.WithRunning(j.Driver.Conf)
+		}
 		j.AsSparkReads, j.Given.Conf = j.Invocation, j.Invocation.Conf
 	}
 	if j.Purpose != Command {
@@ -42,9 +62,19 @@ func (j *Job) resolve(ctx context.Context) (err error) {
 		return hint.Errorf("mend or remove that file, which Spark reads too", "cannot read Spark's properties: %w", err)
 	}
 
+	if disabled, _ := j.Given.On("disable"); disabled && j.Driver != nil {
+		j.Untouched = "sparkship is disabled by " + j.Given.Value("disable").Origin
+		return nil
+	}
+
 	j.Signals.Catch()
 	if err := j.readSettings(); err != nil {
 		return err
+	}
+	if j.Purpose != Command {
+		if j.Untouched, err = j.untouchedByConnect(); err != nil || j.Untouched != "" {
+			return err
+		}
 	}
 	j.CacheDir = sync.OnceValues(func() (string, error) { return openCache(j.Caller, j.Settings.CacheDir) })
 	return j.applyAssumptions()
@@ -65,6 +95,7 @@ func (j *Job) untouchedByLine(parseErr error) (string, error) {
 		j.DryRun, _ = j.Given.On("dry-run") // A dry run never submits.
 		return "sparkship is disabled by " + j.Given.Value("disable").Origin, nil
 	case j.Spark.CalledBack():
+		j.handledBefore = true
 		return "a wrapper has passed this line back to sparkship", nil
 	case parseErr != nil:
 		return "Spark will refuse the line: " + parseErr.Error(), nil
@@ -84,9 +115,8 @@ func (j *Job) untouchedByProperties(refusal error) (string, error) {
 		return "Spark will refuse the line: " + refusal.Error(), nil
 	case disabled: // spark-env.sh has pointed Spark at a defaults file that says so.
 		return "sparkship is disabled by " + j.Given.Value("disable").Origin, nil
-	case j.Invocation.UsesConnect():
-		return "the job uses Spark Connect", nil
 	case j.Invocation.Rewritten():
+		j.handledBefore = true
 		return "the job already carries sparkship's settings", j.refuseIgnoredFlags()
 	}
 	return "", nil

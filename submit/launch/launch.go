@@ -3,7 +3,6 @@ package launch
 
 import (
 	"maps"
-	"slices"
 	"strings"
 
 	"sparkship/confgen"
@@ -11,7 +10,6 @@ import (
 	"sparkship/internal/environ"
 	"sparkship/submit/job"
 	"sparkship/submit/publish"
-	"sparkship/submit/pyhook"
 	"sparkship/submit/spark"
 )
 
@@ -19,34 +17,38 @@ import (
 type Command struct {
 	Words []string
 	Vars  environ.Vars
-	// Shipment is what Words adds to the job, and Exports what Vars adds for a driver on this host.
-	Shipment confgen.Shipment
-	Exports  map[string]string
+	// Shipment is what Words adds to the job. For a driver on this host, Vars adds the job's Exports and our Hook.
+	Shipment      confgen.Shipment
+	Exports, Hook map[string]string
 }
 
 // Unchanged returns the job's own command, less our options.
 func Unchanged(j job.Job) Command { return Command{Words: programWords(j, j.Line.Words), Vars: j.Vars} }
 
 // Plan returns the command that runs the job on an image.
-func Plan(j job.Job, image *envpack.Image, stored []publish.Stored) (Command, error) {
+func Plan(j job.Job, image *envpack.Image, stored []publish.Stored) (_ Command, err error) {
 	if image.Env == nil && len(image.DataDirs) == 0 && len(stored) == 0 && len(j.Settings.Setenv) == 0 {
 		return Unchanged(j), nil
 	}
-	exports, err := driverVariables(j, image)
-	if err != nil {
+	c := Command{Vars: j.Vars, Shipment: shipment(j, image, stored)}
+	if err := j.Invocation.CheckArchives(c.Shipment.Archives); err != nil {
 		return Command{}, err
 	}
-	c := Command{Vars: j.Vars, Exports: exports, Shipment: shipment(j, image, stored)}
 	c.Words = programWords(j, j.Invocation.Rewrite(c.Shipment))
-	for name := range exports {
+	if !j.Invocation.ClusterMode() {
+		c.Exports = localSetenv(j.Settings.Setenv, image.DataDirs)
+	}
+	if c.Hook, err = hookVariables(j, image, c.Exports); err != nil {
+		return Command{}, err
+	}
+	added := c.DriverVariables()
+	for name := range added {
 		// spark-env.sh would overwrite our value. Given that script's result, Spark does not run it again.
 		if j.SiteVars.Get(name) != j.Vars.Get(name) {
 			c.Vars = j.SiteVars
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(exports)) {
-		c.Vars = c.Vars.With(name, exports[name])
-	}
+	c.Vars = c.Vars.WithAll(added)
 	return c, nil
 }
 
@@ -64,26 +66,12 @@ func programWords(j job.Job, words []string) []string {
 	return words
 }
 
-// driverVariables are for a driver on this host, which inherits them from us.
-func driverVariables(j job.Job, image *envpack.Image) (map[string]string, error) {
-	if j.Invocation.ClusterMode() {
-		return nil, nil
-	}
-	variables := localSetenv(j.Settings.Setenv, image.DataDirs)
-	if image.Env == nil || !j.Ships() || j.Spark.Version().Major < 4 {
-		return variables, nil
-	}
-	pythonPath, set := variables["PYTHONPATH"]
-	if !set {
-		pythonPath = j.SiteVars.Get("PYTHONPATH")
-	}
-	cacheDir, err := j.CacheDir()
-	if err != nil {
-		return nil, err
-	}
-	forHook, err := pyhook.Variables(cacheDir, image.Env.Python, pythonPath)
-	maps.Copy(variables, forHook)
-	return variables, err
+// DriverVariables returns all that a driver on this host inherits from us.
+func (c Command) DriverVariables() map[string]string {
+	variables := map[string]string{}
+	maps.Copy(variables, c.Exports)
+	maps.Copy(variables, c.Hook)
+	return variables
 }
 
 // localSetenv points the values under ./ALIAS, alone or in a search path, at this host's data.

@@ -32,7 +32,7 @@ type sparkJars []*statcache.File
 
 // jarsOf returns none for a command, whose settings may go to another Spark, or to Livy, which forbids the property.
 func jarsOf(j job.Job) sparkJars {
-	if j.Settings.NoSparkJars || j.Purpose == job.Command || !j.Invocation.UploadsJars() || scriptNamesJars(j) {
+	if j.Settings.NoSparkJars || j.Purpose == job.Command && j.Driver == nil || !j.Invocation.UploadsJars() || scriptNamesJars(j) {
 		return nil
 	}
 	return j.Spark.Jars(j.SiteVars)

@@ -1,8 +1,6 @@
-// Package pyhook holds the Python that patches pyspark in a driver on this host.
+// Package pyhook holds all the Python that patches pyspark, and what that Python and sparkship tell each other.
 //
-// It lets Spark 4 run Python data sources and UDTFs in client mode. Spark starts such a function's interpreter on the
-// driver too, where that path, relative to an executor's directory, leads nowhere. The hook gives those functions
-// bash instead, which exists on both sides, and a start-up file that execs the right Python.
+// A driver on this host loads it through a sitecustomize on its PYTHONPATH, and a shipped Python through a .pth file.
 package pyhook
 
 import (
@@ -10,47 +8,65 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
+	"strings"
+
+	"sparkship/internal/statcache"
 )
 
-//go:embed hook/sitecustomize.py hook/start-worker.sh
+const (
+	module = "_sparkship_spark"
+	// WorkerScript is the file through which Spark 4's data sources reach Python.
+	WorkerScript = "start-worker.sh"
+)
+
+//go:embed hook/sitecustomize.py hook/start-worker.sh hook/_sparkship_spark/*.py
 var embedded embed.FS
 
-// Variables writes the hook into the cache, once, and returns the variables that make a driver
-// use it. python runs the environment on this host, and pythonPath is the driver's PYTHONPATH.
-func Variables(cacheDir, python, pythonPath string) (map[string]string, error) {
-	dir, err := install(filepath.Join(cacheDir, "planner"))
-	if err != nil {
-		return nil, fmt.Errorf("cannot write the driver's start-up hook: %w", err)
-	}
-	if pythonPath != "" {
-		pythonPath = ":" + pythonPath
-	}
-	return map[string]string{"PYTHONPATH": dir + pythonPath, "SPARKSHIP_PLANNER": dir, "SPARKSHIP_WORKER_PYTHON": python}, nil
+// Files returns the hook's files by name.
+func Files() map[string]string {
+	files := map[string]string{}
+	_ = fs.WalkDir(embedded, "hook", func(name string, entry fs.DirEntry, _ error) error {
+		if text, _ := embedded.ReadFile(name); !entry.IsDir() {
+			files[strings.TrimPrefix(name, "hook/")] = string(text)
+		}
+		return nil
+	})
+	return files
 }
 
-// install names the directory after its content, so a running driver's copy never changes.
-func install(parent string) (string, error) {
-	hook, _ := fs.Sub(embedded, "hook")
-	module, _ := fs.ReadFile(hook, "sitecustomize.py")
-	script, _ := fs.ReadFile(hook, "start-worker.sh")
-	dir := filepath.Join(parent, fmt.Sprintf("%.8x", sha256.Sum256(append(module, script...))))
-	if _, err := os.Stat(dir); err == nil {
-		return dir, nil
+// Startup returns the files that load the hook from an image's site directory, just after envpack's own.
+func Startup() map[string]string {
+	files := Files()
+	maps.DeleteFunc(files, func(name, _ string) bool { return path.Dir(name) != module })
+	files["01-sparkship-spark.pth"] = "import " + module + "\n"
+	return files
+}
+
+// install writes files into the cache, once. It names their directory after the content, so a running driver's copy
+// never changes.
+func install(cacheDir string, files map[string]string) (string, error) {
+	hash := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		fmt.Fprintf(hash, "%s\x00%s\x00", name, files[name])
 	}
-	if err := os.MkdirAll(parent, 0o700); err != nil {
-		return "", err
+	dir := filepath.Join(cacheDir, "hook", fmt.Sprintf("%.8x", hash.Sum(nil)))
+	// A cleaner of old files may have taken some, and Python would go on without a word.
+	for name, text := range files {
+		if err := ensureFile(filepath.Join(dir, name), text); err != nil {
+			return "", fmt.Errorf("cannot write the driver's start-up files: %w", err)
+		}
 	}
-	draft, err := os.MkdirTemp(parent, "tmp-")
-	if err != nil {
-		return "", err
+	return dir, nil
+}
+
+func ensureFile(path, text string) error {
+	if info, err := os.Stat(path); err == nil && info.Size() == int64(len(text)) {
+		return nil
 	}
-	defer func() { _ = os.RemoveAll(draft) }()
-	if err := os.CopyFS(draft, hook); err != nil {
-		return "", err
-	}
-	_ = os.Rename(draft, dir) // Losing a race leaves the same files.
-	_, err = os.Stat(dir)
-	return dir, err
+	return statcache.WriteFile(path, []byte(text))
 }

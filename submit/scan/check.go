@@ -46,12 +46,18 @@ func checkAliases(j job.Job, hasEnv bool) error {
 }
 
 func checkSparkShipsArchives(j job.Job) error {
+	if j.Ships() && j.Invocation.StartsConnectServer() {
+		return hint.Errorf(job.ConnectFix, "cannot ship to a job that uses Spark Connect: its workers start where the environment is not")
+	}
 	if !j.Ships() || j.Invocation.Manager() == confgen.YARN {
 		return nil
 	}
 	if version := j.Spark.Version(); version.Before(3, 1) {
 		return hint.Errorf("use YARN or Spark 3.1 or newer, or set SPARKSHIP_DISABLE=1 to run on the nodes' own Python",
 			"cannot ship to `%s`: Spark %s unpacks archives only on YARN", j.Invocation.Master.Text, version)
+	}
+	if j.Settings.Store == "" { // The archives will lie in the local cache.
+		return j.Invocation.CheckArchives([]string{"file:/"})
 	}
 	return nil
 }

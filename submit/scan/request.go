@@ -1,6 +1,9 @@
 package scan
 
 import (
+	"path/filepath"
+	"strings"
+
 	"sparkship/envpack"
 	"sparkship/envpack/build"
 	"sparkship/envpack/host"
@@ -29,6 +32,10 @@ func request(j job.Job, choice choose.Choice, cacheDir string, o options) envpac
 		r.Script = envpack.Script{Path: script, PyFiles: pyFiles, Beside: beside}
 	}
 	r.Source.PipDir = s.PipDir
+	if j.Driver != nil && len(j.Driver.ImportDirs) > 0 { // They travel as the entries of PYTHONPATH do.
+		dirs := append(filepath.SplitList(j.Vars.Get("PYTHONPATH")), j.Driver.ImportDirs...)
+		r.Host.Environ = j.Vars.With("PYTHONPATH", strings.Join(dirs, ":"))
+	}
 	if o.data {
 		for _, data := range s.Data {
 			r.Data = append(r.Data, envpack.Data(data))

@@ -14,7 +14,7 @@ import (
 // Scan returns the job's image. It is empty for a job with no environment and no data, and has no archives if the job
 // stays on this host.
 func Scan(ctx context.Context, j job.Job, choice choose.Choice) (*envpack.Image, error) {
-	if j.Ships() || !j.OnlyExplains() || !choice.HasEnvironment() {
+	if j.Ships() || !j.DryRun || !choice.HasEnvironment() {
 		return scan(ctx, j, choice, options{data: true, staysHere: !j.Ships()})
 	}
 	// A dry run describes even a local job's environment, but has no use for the digests of its data.

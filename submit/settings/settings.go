@@ -185,6 +185,9 @@ func (g Given) On(name string) (bool, error) {
 // SparkSubmit reads the setting that names the real program.
 func (g Given) SparkSubmit() string { return g.expandHome(g.Value("spark-submit")).Text }
 
+// CacheDir reads the setting that names the local cache.
+func (g Given) CacheDir() string { return g.expandHome(g.Value("cache-dir")).Text }
+
 // Logging reads the log's level, and whether its format is JSON.
 func (g Given) Logging() (zerolog.Level, bool, error) {
 	levelValue, formatValue := g.Value("log-level"), g.Value("log-format")

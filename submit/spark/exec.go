@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"sparkship/internal/disk"
 	"sparkship/internal/environ"
 	"sparkship/internal/hint"
 )
@@ -62,6 +63,20 @@ func (in *Install) Exec(words []string, vars environ.Vars) error {
 	err := syscall.Exec(in.Program, append([]string{in.Program}, words...), in.environment(words, vars))
 	return startError{hint.Errorf("check that the file and the interpreter on its first line can be run",
 		"cannot run `%s`: %w", in.Program, err), exitCannotRun}
+}
+
+// ExecProgram replaces this process with any program, which it finds as a shell would. It returns only if that fails.
+func ExecProgram(words []string, vars environ.Vars) error {
+	programs := vars.OnPath(words[0])
+	switch {
+	case len(programs) > 0:
+		return startError{hint.Errorf("check that the file and the interpreter on its first line can be run",
+			"cannot run `%s`: %w", programs[0], syscall.Exec(programs[0], words, vars)), exitCannotRun}
+	case disk.Exists(words[0]):
+		return startError{hint.Errorf("name the interpreter too, as in `sparkship run python job.py`",
+			"cannot run `%s`: it is not a program", words[0]), exitCannotRun}
+	}
+	return startError{hint.Errorf("activate its environment, or name that with `--env`", "cannot find `%s` on PATH", words[0]), exitNotFound}
 }
 
 // Output runs Spark as a child, with no input, and returns all that it prints.

@@ -5,12 +5,8 @@ import (
 
 	"sparkship/envpack/host"
 	"sparkship/internal/disk"
+	"sparkship/submit/pyhook"
 )
-
-// startWorker is the executors' side of the start-up file through which Spark 4's data sources reach Python.
-const startWorker = `unset BASH_ENV
-exec "${SPARKSHIP_WORKER_PYTHON:-./sparkship_env/bin/python}" -m "$0" "$@"
-`
 
 // Framework tells envpack what the Spark at home supplies on every node. home may be "".
 func Framework(home string) host.Framework {
@@ -27,6 +23,7 @@ func Framework(home string) host.Framework {
 			"HADOOP_HOME", "HADOOP_CONF_DIR", "YARN_CONF_DIR",
 		},
 		Droppings: []string{"spark-warehouse", "metastore_db", "derby.log"},
-		Files:     map[string]string{"start-worker.sh": startWorker},
+		Files:     map[string]string{pyhook.WorkerScript: pyhook.Files()[pyhook.WorkerScript]},
+		Startup:   pyhook.Startup(),
 	}
 }

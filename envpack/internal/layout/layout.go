@@ -67,7 +67,7 @@ func Plan(ctx context.Context, r Request) (*Layout, error) {
 	if l.Native, err = installation.addNative(ctx, r, l.Code, libraryPath); err != nil {
 		return nil, err
 	}
-	l.Variables = installation.addHook(importPath, activated, data, r.Host.Framework.Files)
+	l.Variables = installation.addHook(importPath, activated, data, r.Host.Framework)
 	return l, nil
 }
 

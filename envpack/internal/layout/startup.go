@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"sparkship/envpack/host"
 	"sparkship/envpack/internal/activation"
 	"sparkship/envpack/internal/tree"
 	"sparkship/internal/disk"
@@ -76,7 +77,7 @@ func (in Installation) addFirst(ctx context.Context, sources []string, name stri
 }
 
 // addHook adds the start-up hook and all that it is told, and returns the names of the variables that it sets.
-func (in Installation) addHook(p ImportPath, activated activation.Effect, data nodeData, ownFiles map[string]string) (names []string) {
+func (in Installation) addHook(p ImportPath, activated activation.Effect, data nodeData, framework host.Framework) (names []string) {
 	moved := func(value string) string { return strings.ReplaceAll(value, activation.Prefix, inEnv(in.CondaName)) }
 	variables := append(mapped(activated.Variables, moved), in.carriedVariables()...)
 	for _, pair := range variables {
@@ -105,7 +106,10 @@ func (in Installation) addHook(p ImportPath, activated activation.Effect, data n
 		literal(p.first), literal(p.last), literal(p.extraSites),
 		literal(append(variables, data.variables...)), literal(data.certificates), literal(programs), literal(spare)))
 	in.Env.PutText(path.Join(OwnDir, "format"), format)
-	for name, text := range ownFiles {
+	for name, text := range framework.Startup {
+		in.Env.PutText(path.Join(path.Dir(files[0]), name), text)
+	}
+	for name, text := range framework.Files {
 		in.Env.PutText(path.Join(OwnDir, name), text)
 	}
 	return names

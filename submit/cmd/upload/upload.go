@@ -17,20 +17,21 @@ import (
 	"sparkship/submit/job"
 	"sparkship/submit/launch"
 	"sparkship/submit/output"
+	"sparkship/submit/publish"
 )
 
 // Command returns `sparkship upload`.
 func Command(caller job.Caller) *cli.Command {
 	format := &cli.StringFlag{Name: "format", Value: "properties", Usage: "print as `FORMAT`: properties, json or shell"}
 	return &cli.Command{
-		Name: "upload", Usage: "publish, then print the settings that a notebook, Livy or a scheduler needs", ArgsUsage: "[SCRIPT]", Args: true,
+		Name: "upload", Usage: "publish, then print the settings that Livy or a scheduler needs", ArgsUsage: "[SCRIPT]", Args: true,
 		Flags:  flags.Cluster([]cli.Flag{format}, flags.Environment, flags.Job),
 		Action: func(command *cli.Context) error { return upload(caller, command) },
 	}
 }
 
 func upload(caller job.Caller, command *cli.Context) error {
-	request, err := flags.Request(command, job.Request{Assume: assumeRemoteDriver, ExpectsCluster: true, NoFallback: true})
+	request, err := flags.Request(command, job.Request{Assume: assumeRemoteDriver, ExpectsCluster: true, NoFallback: true, StartsLater: true})
 	if err != nil {
 		return err
 	}
@@ -51,6 +52,10 @@ func upload(caller job.Caller, command *cli.Context) error {
 	result, err := flow.Run(command.Context, caller, request)
 	if err != nil {
 		return err
+	}
+	if result.Job.DryRun {
+		missing := slices.DeleteFunc(slices.Clone(result.Stored), func(s publish.Stored) bool { return s.Stored })
+		caller.Console.Log.Info().Msgf("dry run: would upload %d of %d archives", len(missing), len(result.Stored))
 	}
 	return show(result.Job.Invocation, result.Command)
 }
@@ -118,6 +123,6 @@ func printExports(_ *confgen.Invocation, c launch.Command) error {
 // driverExports are the variables for a Python on this host that builds its own SparkSession.
 func driverExports(c launch.Command) map[string]string {
 	exports := map[string]string{"PYSPARK_PYTHON": c.Shipment.Python, "PYSPARK_DRIVER_PYTHON": c.Shipment.LocalDriver}
-	maps.Copy(exports, c.Exports)
+	maps.Copy(exports, c.DriverVariables())
 	return exports
 }

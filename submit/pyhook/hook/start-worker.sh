@@ -1,4 +1,5 @@
 # shellcheck shell=bash
-# The driver's side of `bash -m MODULE ARGS`: bash reads this file first, and Python takes over.
+# `bash -m MODULE ARGS` reads this file first, and Python takes over. Only the driver's host has SPARKSHIP_HOOK.
 unset BASH_ENV
-exec "$SPARKSHIP_WORKER_PYTHON" -m "$0" "$@"
+[ -z "${SPARKSHIP_HOOK-}" ] || exec "$SPARKSHIP_WORKER_PYTHON" -m "$0" "$@"
+exec ./sparkship_env/bin/python -m "$0" "$@"

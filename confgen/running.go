@@ -1,0 +1,24 @@
+package confgen
+
+// WithRunning returns the invocation of a context that a running driver is about to make with these properties. A
+// value that the line or a file does not account for was set in code, and counts as the job's own.
+func (inv Invocation) WithRunning(properties map[string]string) *Invocation {
+	conf := Conf{}
+	for key, text := range properties {
+		if conf[key] = inv.Conf[key]; conf[key].Source == Default || conf[key].Text != text {
+			conf[key] = Value{Text: text, Source: ConfOption, Origin: "the driver's " + key}
+		}
+	}
+	delete(conf, MarkerKey)
+	inv.Conf, inv.Master, inv.DeployMode = conf, conf["spark.master"], Value{Text: "client", Origin: "default"}
+	return &inv
+}
+
+// RunningProperties is Properties for a driver that Spark's own scripts may have taken for a local one.
+func (inv *Invocation) RunningProperties(s Shipment) []Property {
+	properties := inv.Properties(s)
+	if inv.Manager() == YARN { // Without it, Spark does not send pyspark to the nodes.
+		properties = append(properties, Property{"spark.yarn.isPython", "true"})
+	}
+	return properties
+}

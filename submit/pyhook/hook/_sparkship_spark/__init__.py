@@ -1,0 +1,110 @@
+"""Patches pyspark as it is imported, on the submitting host and on the nodes.
+
+Every Python of a job runs this file at its start, so it imports next to nothing.
+"""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from typing import Any, Dict, Optional, Set
+
+NODE_PYTHON = "./sparkship_env/bin/python"
+
+# How things stood before any code of the job's had run.
+START_PATH = list(sys.path)
+START_PYTHON = os.environ.get("PYSPARK_PYTHON", "")
+SESSION = os.environ.get("SPARKSHIP_SESSION", "")
+
+# Which of our modules patch which of pyspark's. Spark 4 has moved two.
+PATCHES = {
+    "pyspark.context": ["context", "workdir"],
+    "pyspark.core.context": ["context", "workdir"],
+    "pyspark.rdd": ["functions"],
+    "pyspark.core.rdd": ["functions"],
+    "pyspark.sql.udf": ["planner"],
+}
+
+
+def session() -> "Dict[str, Any]":
+    """Returns pyhook.Session, which is empty on a node."""
+    import json
+
+    return dict(json.loads(SESSION or "{}"))
+
+
+def shipped_job() -> "Any":
+    """Returns the image's account of the project, or None on the submitting host."""
+    job = sys.modules.get("_sparkship_job")
+    return job if job and job.container else None
+
+
+class Finder:
+    """Patches a module as it is imported, before other modules copy its names."""
+
+    def __init__(self) -> None:
+        self._seeking: "Set[str]" = set()
+
+    def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Optional[ModuleSpec]":
+        if name in self._seeking or name not in PATCHES and name not in ("pyspark", "py4j"):
+            return None
+        from importlib.util import find_spec
+
+        self._seeking.add(name)
+        try:
+            spec = find_spec(name) if name not in sys.modules else None
+            # A directory that is merely named `pyspark` passes for a namespace package.
+            if name not in PATCHES and not (spec and spec.has_location) and lend_pyspark():
+                spec = find_spec(name)
+        finally:
+            self._seeking.discard(name)
+        if spec is not None and name in PATCHES:
+            spec.loader = PatchingLoader(spec.loader)  # type: ignore[assignment]
+        return spec
+
+
+def lend_pyspark() -> bool:
+    """Makes Spark's own pyspark importable in an environment that has none."""
+    home, zips = session().get("SparkHome"), session().get("SparkZips") or []
+    if not zips or zips[0] in sys.path:
+        return False
+    os.environ.setdefault("SPARK_HOME", str(home))
+    sys.path += zips
+    START_PATH.extend(zips)
+    return True
+
+
+class PatchingLoader:
+    def __init__(self, loader: "Any") -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> "Any":
+        return getattr(self._loader, name)
+
+    def create_module(self, spec: "ModuleSpec") -> None:
+        return None
+
+    def exec_module(self, module: "Any") -> None:
+        module.__loader__ = module.__spec__.loader = self._loader
+        if hasattr(self._loader, "exec_module"):
+            self._loader.exec_module(module)
+        else:  # zipimport before 3.10
+            exec(self._loader.get_code(module.__name__), vars(module))
+        if "PYTHON_WORKER_FACTORY_SECRET" in os.environ:
+            return  # A worker is told all that it needs by the function that it is sent.
+        for name in PATCHES[module.__name__]:
+            try:
+                __import__(__name__ + "." + name, fromlist=["patch"]).patch(module)
+            except Exception as error:
+                print("sparkship: warning: cannot adapt `%s`: %r" % (module.__name__, error), file=sys.stderr)
+
+
+sys.meta_path.insert(0, Finder())
+
+if "PYSPARK_GATEWAY_PORT" in os.environ and not SESSION:
+    from . import failure, workdir
+
+    failure.watch()
+    workdir.remember()

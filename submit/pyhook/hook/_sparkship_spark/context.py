@@ -1,0 +1,171 @@
+"""Gives each SparkContext its image, at the moment that its settings are final."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from typing import Any, Dict, List, Optional
+
+from . import NODE_PYTHON, START_PATH, START_PYTHON, session
+
+JARS = "spark.yarn.archive"
+# The lists to which sparkship adds, and how its items look.
+LISTS = ("spark.archives", "spark.yarn.dist.archives", "spark.yarn.tags", JARS)
+OUR_ITEM = re.compile(r"(.*/)?sparkship-(all|[0-9a-f]{8}[^/]*)$")
+OUR_VARIABLES = "spark.executorEnv.SPARKSHIP_"
+
+_contexts = 0
+
+
+def patch(module: Any) -> None:
+    do_init, initialize = module.SparkContext._do_init, module.SparkContext._initialize_context
+
+    def _initialize_context(self: Any, jconf: Any) -> Any:
+        self._sparkship_python = prepare(self)
+        return initialize(self, jconf)
+
+    def _do_init(self: Any, *args: Any, **kwargs: Any) -> None:
+        do_init(self, *args, **kwargs)
+        self.pythonExec = getattr(self, "_sparkship_python", None) or self.pythonExec
+
+    module.SparkContext._do_init, module.SparkContext._initialize_context = _do_init, _initialize_context
+
+
+def prepare(context: Any) -> Optional[str]:
+    """Completes the context's settings. Returns the workers' Python, or None if the job keeps its own."""
+    global _contexts
+    _contexts += 1
+    started, ours = session(), not names_another_python()
+    if started and not is_local(context.master):
+        keep_hook_here(context._jvm)
+    conf = dict(context._conf.getAll())
+    submitted = dict(type(context._conf)(_jvm=context._jvm).getAll())
+    if started and not line_still_holds(started, conf, submitted):
+        answer = ask(started, conf, ours)
+    else:
+        kept = {key: value for key, value in submitted.items() if key in LISTS or key.startswith(OUR_VARIABLES)}
+        answer = {"conf": kept, "python": START_PYTHON if not started or started["Python"] else None}
+    if "conf" in answer:
+        apply(context, conf, answer["conf"])
+    return answer.get("python") if ours else None
+
+
+def keep_hook_here(jvm: Any) -> None:
+    """Spark copies the JVM's PYTHONPATH to the nodes, where another user may own the path of this host's cache."""
+    try:
+        variables = jvm.java.lang.System.getenv()
+        entries = [e for e in (variables.get("PYTHONPATH") or "").split(":") if e != os.environ["SPARKSHIP_HOOK"]]
+        writable = variables.getClass().getDeclaredField("m")
+        writable.setAccessible(True)
+        if any(entries):
+            writable.get(variables).put("PYTHONPATH", ":".join(entries))
+        else:
+            writable.get(variables).remove("PYTHONPATH")
+    except Exception:
+        pass  # Spark opens java.util to reflection. On a JVM that does not, the entry travels as the user's own do.
+
+
+def names_another_python() -> bool:
+    python = os.environ.get("PYSPARK_PYTHON", "")
+    if python in ("", NODE_PYTHON):
+        return False
+    if python == START_PYTHON:  # The script has not chosen, but a relative path leads into an archive of the user's.
+        return "/" in python and not os.path.isabs(python)
+    # Two venvs may link to one program, so the directory counts too.
+    return "/" not in python or any(
+        os.path.realpath(part(python)) != os.path.realpath(part(sys.executable)) for part in (str, os.path.dirname)
+    )
+
+
+def is_local(master: str) -> bool:
+    return master.startswith("local") and not master.startswith("local-cluster")
+
+
+def line_still_holds(started: Dict[str, Any], conf: Dict[str, str], submitted: Dict[str, str]) -> bool:
+    """Reports whether what sparkship added to the submit line is right for this context too."""
+    if not started["Master"] or "spark.sparkship.shipped" not in submitted:
+        return False
+    if any(key.startswith("spark.sparkship.") and submitted.get(key) != conf[key] for key in conf):
+        return False
+    if is_local(conf["spark.master"]):
+        return is_local(started["Master"])
+    return conf["spark.master"] == started["Master"] and _contexts == 1 and not import_dirs(started)
+
+
+def script() -> str:
+    """Returns the driver's script, or "" in a shell, a notebook or an installed program."""
+    main = sys.modules.get("__main__")
+    path = getattr(main, "__file__", None) or ""
+    if getattr(main, "__spec__", None) or not path.endswith(".py") or path == os.environ.get("PYTHONSTARTUP"):
+        return ""
+    return os.path.abspath(path) if os.path.isfile(path) else ""
+
+
+def working_dir(started: Dict[str, Any]) -> str:
+    return str(started["Dir"]) if started["Master"] else os.getcwd()
+
+
+def import_dirs(started: Dict[str, Any]) -> List[str]:
+    """Returns what has been added to sys.path, less what travels in any case and what Spark sends by itself."""
+    first = [os.path.dirname(os.path.realpath(script()))] if script() else [working_dir(started), sys.prefix + "/bin"]
+    known = set(map(os.path.realpath, START_PATH + first))
+    sites = tuple(path + "/" for path in known if path.endswith("-packages"))
+    added = (os.path.abspath(entry) for entry in sys.path if isinstance(entry, str))
+    return [
+        path
+        for path in dict.fromkeys(added)
+        if os.path.exists(path) and "/userFiles-" not in path
+        if os.path.realpath(path) not in known and not os.path.realpath(path).startswith(sites)
+    ]
+
+
+def ask(started: Dict[str, Any], conf: Dict[str, str], with_python: bool) -> Dict[str, Any]:
+    """Has sparkship run the steps of a submit. See pyhook.Question."""
+    question = {
+        "Conf": {key: ",".join(items(value, False)) if key in LISTS else value for key, value in conf.items()},
+        "Python": (started["Python"] or (sys.executable if not started["Master"] else "")) if with_python else "",
+        "Dir": working_dir(started),
+        "Script": script(),
+        "Args": sys.argv[1:] if script() else [],
+        "ImportDirs": import_dirs(started),
+    }
+    from pyspark.find_spark_home import _find_spark_home
+
+    done = subprocess.run(
+        ["sparkship", "--answer-driver"],
+        executable=started["Program"],
+        input=json.dumps(question).encode(),
+        stdout=subprocess.PIPE,
+        env=dict(os.environ, SPARKSHIP_SESSION=json.dumps(started), SPARK_HOME=_find_spark_home()),
+    )
+    answer: Dict[str, Any] = json.loads(done.stdout.decode() or "{}")
+    if done.returncode != 0:
+        raise RuntimeError("sparkship: " + answer.get("error", "ended with status %d" % done.returncode))
+    return answer
+
+
+def items(text: str, ours: bool) -> List[str]:
+    return [item for item in text.split(",") if item.strip() and bool(OUR_ITEM.match(item)) == ours]
+
+
+def apply(context: Any, conf: Dict[str, str], added: Dict[str, str]) -> None:
+    """Replaces what sparkship has added before, and keeps what the job has set."""
+    wanted = {key: value for key, value in conf.items() if not key.startswith(OUR_VARIABLES)}
+    wanted.update(added)
+    for key in LISTS:
+        kept = items(conf.get(key, ""), False)
+        if key != JARS or not (kept or "spark.yarn.jars" in conf):  # Our archive would hide the jars that a job names.
+            kept += items(added.get(key, ""), True)
+        wanted[key] = ",".join(kept)
+        if not kept:
+            del wanted[key]
+    for key in set(conf).union(wanted):
+        name = key.partition("spark.executorEnv.")[2]
+        if key not in wanted:
+            context._conf._jconf.remove(key)
+            context.environment.pop(name, None)
+        elif wanted[key] != conf.get(key):
+            context._conf.set(key, wanted[key])
+            if name:
+                context.environment[name] = wanted[key]
