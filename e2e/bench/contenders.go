@@ -13,6 +13,8 @@ const (
 	unchangedLock         = "unchanged-lock"
 	edited                = "edited"
 	missingImport         = "missing-import"
+	underRun              = "under-run"
+	contextUnchanged      = "context-unchanged"
 	jar                   = "jar"
 	yarnJob               = "yarn"
 
@@ -24,6 +26,7 @@ const (
 	clusterPackUnchanged = "cluster-pack-unchanged"
 	emptyPut             = "empty-put"
 	findPrintf           = "find"
+	barePython           = "bare-python"
 	standIn              = "stand-in"
 	yarnRecipe           = "yarn-recipe"
 )
@@ -67,6 +70,9 @@ var contenders = []contender{
 	{unchangedLock, "sparkship, unchanged uv.lock", quick, false, "", submitSpec("uv.lock", 2)},
 	{clusterPackUnchanged, "cluster-pack, unchanged requirements.txt, local directory", quick, true, "", checkWithClusterPack},
 	{unchangedTenfold, "sparkship, unchanged, ten times the environment", quick, true, "tenfold", submitUnchanged},
+	{contextUnchanged, "sparkship, unchanged, asked by a driver under `run`", quick, false, "conda", answerDriver},
+	{underRun, "`sparkship run python -c pass`", quick, false, "conda", startPython("sparkship", "run")},
+	{barePython, "`python -c pass`", quick, false, "conda", startPython()},
 	{jar, "sparkship, a job that is not Python", quick, false, "conda", submitJar(true)},
 	{standIn, "the stand-in for spark-submit alone", quick, false, "conda", submitJar(false)},
 }

@@ -61,6 +61,10 @@ var targets = []target{
 	{"check", "time to report a missing import", []string{missingImport},
 		func(s []summary) float64 { return s[0].Wall }, bound{under, 1, " s"}},
 
+	{"run", "time added to a program that never starts Spark", []string{underRun, barePython},
+		func(s []summary) float64 { return 1000 * (s[0].Wall - s[1].Wall) }, bound{under, 20, " ms"}},
+	{"run", "unchanged, for a context: time against a submit line", []string{contextUnchanged, unchanged}, timeRatio, bound{atMost, 1.5, "×"}},
+
 	{"jar", "time added to a job that is not Python", []string{jar, standIn},
 		func(s []summary) float64 { return 1000 * (s[0].Wall - s[1].Wall) }, bound{under, 5, " ms"}},
 
