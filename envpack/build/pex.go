@@ -2,6 +2,7 @@ package build
 
 import (
 	"archive/zip"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,9 +34,10 @@ var pexOwn = []string{
 }
 
 type pexInfo struct {
-	Constraints   []string       `json:"interpreter_constraints"`
-	Distributions map[string]any `json:"distributions"`
-	Others        []string       `json:"pex_paths"`
+	Constraints   []string          `json:"interpreter_constraints"`
+	Distributions map[string]any    `json:"distributions"`
+	Others        []string          `json:"pex_paths"`
+	Variables     map[string]string `json:"inject_env"`
 }
 
 func isPex(path string) bool {
@@ -79,7 +81,7 @@ func (b builder) fromPex(ctx context.Context, path string) (recipe, error) {
 		if err := errors.Join(job.Watch(ctx, inputs.Installed, info.Others...), interpreter.createVenv(ctx, job, info.needs(path)...)); err != nil {
 			return err
 		}
-		if err := installPex(ctx, job, path); err != nil {
+		if err := cmp.Or(injectVariables(job, info.Variables), installPex(ctx, job, path)); err != nil {
 			return err
 		}
 		return stillHas(ctx, b.cache, inputs.Input{Kind: inputs.Installed, Path: path, Digest: digest})
@@ -120,6 +122,18 @@ func (p pexInfo) needs(path string) []python.Need {
 		requiresPython(strings.Join(constraints, " || "), path),
 		{Specifier: strings.Join(slices.Sorted(maps.Keys(built)), " || "), From: "the wheels in `" + path + "`"},
 	}
+}
+
+// injectVariables has every Python of the environment start with the pex's variables, which yield to those already set.
+func injectVariables(job *install.Job, variables map[string]string) error {
+	var lines strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		fmt.Fprintf(&lines, "import os; os.environ.setdefault(%+q, %+q)\n", name, variables[name])
+	}
+	if lines.Len() == 0 {
+		return nil
+	}
+	return os.WriteFile(filepath.Join(job.Interpreter.SitePackages, "sparkship_pex_variables.pth"), []byte(lines.String()), 0o644)
 }
 
 // unzipIfLarge returns a pex that Python can run. Before 3.13 it cannot import from a ZIP64 archive, but a pex runs as a directory too.
