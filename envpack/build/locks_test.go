@@ -146,13 +146,16 @@ platforms = [%q]
 conda-pypi-map = {}
 [tool.pixi]
 environments = {ml = ["ml"]}
+activation = {scripts = ["setup.sh"], env = {FLAVOUR = "plain", WHERE = "$CONDA_PREFIX/share"}}
+feature.ml.activation.env.FLAVOUR = "mint"
 pypi-options = {index-url = %q}
 pypi-dependencies = {app = {path = ".", editable = true}, lib = {path = "../lib"}}
 [tool.pixi.dependencies]
 python = "3.11.*"
 tiny = "*"
 `, pythonChannel(t), platform, u.onlyIndex())
-	u.write("app/pyproject.toml", declaration, "app/app.py", "VALUE = 1", "../home/.pixi/config.toml", "detached-environments = true")
+	u.write("app/pyproject.toml", declaration, "app/app.py", "VALUE = 1", "app/setup.sh", "export SOURCED=yes",
+		"../home/.pixi/config.toml", "detached-environments = true")
 	u.has(u.buildsCleanly(source("app")), "app=1", "tiny=1", "alpha=1", "lib=1", "gamma=", "pyspark=")
 
 	u.run("app", "pixi", "lock")
@@ -169,6 +172,12 @@ tiny = "*"
 	u.has(env, "app=22", "tiny=1", "alpha=1", "gamma=1", "lib=2", "pyspark=")
 	u.runsHere(env, "alpha-where")
 
+	const show = `for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$script"; done; echo "$FLAVOUR $SOURCED ${WHERE#"$CONDA_PREFIX"}"`
+	if got := u.run("", "env", "CONDA_PREFIX="+env.Prefix, "bash", "-c", show); got != "mint yes /share" {
+		t.Errorf("activation gives %q", got)
+	}
+
+	u.fails(source(u.write("member/pixi.toml", "[package]")), "declares no workspace")
 	u.fails(source("app[mll]"), "has no environment `mll`", "default, ml")
 	u.write("app/pyproject.toml", declaration+"other = \"*\"\n")
 	u.fails(request, "pixi.lock` is out of date", "run `pixi lock`")

@@ -56,7 +56,11 @@ func (b builder) pixiRecipe(project pyproject.Project) (recipe, error) {
 		if err != nil {
 			return err
 		}
-		return w.install(ctx, append(chosen, "default")[0], locked)
+		environment := append(chosen, "default")[0]
+		if err := w.install(ctx, environment, locked); err != nil {
+			return err
+		}
+		return writePixiActivation(job.Dir, project, pixiActivations(settings, environment))
 	}), nil
 }
 
@@ -81,6 +85,9 @@ func (w *pixiWorkspace) open(ctx context.Context) (settings pyproject.Table, err
 	}
 	if settings = w.table; filepath.Base(w.manifest) == pyproject.FileName {
 		settings, _ = w.table.Get("tool", "pixi").(map[string]any)
+	}
+	if !settings.Has("workspace") && !settings.Has("project") { // pixi would search for one above, where anyone may have left it
+		return nil, hint.Errorf("name the directory of its workspace, or run `pixi init`", "`%s` declares no workspace for pixi", w.manifest)
 	}
 	makePathsAbsolute(w.table, w.project)
 	settings.Walk(func(table pyproject.Table) {
