@@ -1,0 +1,240 @@
+"""Stops a job that reads what stayed on the submitting host, and maps that host's paths into the image.
+
+Modes alone cannot do it: root ignores them, and much code takes an OSError for a file that is optional.
+"""
+
+import builtins
+import io
+import os
+import stat
+import sys
+
+import _sparkship_job as job
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Callable, Dict, List, NoReturn, Optional
+
+# A placeholder's mode, its mode once the job has appended to it, and that of a directory whose content is not known.
+UNTOUCHED, APPENDED, UNLISTED = 0o200, 0o300, 0o1750
+# These look at whatever lies around the modules, and expect nothing of it.
+SEARCHERS = ("importlib.metadata", "importlib_metadata", "pkg_resources", "pkgutil", "linecache")
+
+_open, _os_open, _stat, _lstat, _listdir, _scandir = io.open, os.open, os.stat, os.lstat, os.listdir, os.scandir
+_plan: "List[str]" = []
+# The base name of each placeholder, and its path on the submitting host.
+_names: "Dict[str, str]" = {}
+
+
+class LeftBehind(BaseException):
+    """The job needs a file that did not travel. It is no Exception, so that a fallback does not swallow it."""
+
+
+
+class LeftBehindInPool(Exception):
+    """The same in a worker of multiprocessing's pools, which would hang on anything else."""
+
+
+def _stop(path: str, placeholder: str) -> "NoReturn":
+    reason = ""
+    for record in _plan:
+        if record[0] == "W":
+            reason = record[1:]
+        elif record[0] in "fu" and record[1:] == placeholder:
+            break
+    # This may run inside an import, so it cannot import shlex.
+    plain = all(letter.isalnum() or letter in "/._-+" for letter in path)
+    quoted = path if plain else "'%s'" % path.replace("'", "'\\''")
+    what = "`%s`" % path if path == placeholder else "`%s`, as much of `%s`," % (path, placeholder)
+    message = "sparkship: %s stayed on the submitting host, because %s\n" % (what, reason)
+    message += "".join("sparkship: hint: " + fix.replace("{path}", quoted) for fix in job.values("F"))
+    in_pool = any(module == "multiprocessing.pool" for module, _ in _callers(1000))
+    raise (LeftBehindInPool if in_pool else LeftBehind)(message) from None
+
+
+def _callers(depth: int) -> "List[Any]":
+    callers: "List[Any]" = []
+    frame: "Any" = sys._getframe(1)
+    while frame and len(callers) < depth:
+        callers.append((frame.f_globals.get("__name__") or "", frame.f_code.co_name))
+        frame = frame.f_back
+    return callers
+
+
+def _is_innocent() -> bool:
+    harmless = ("makedirs", "realpath", "_joinrealpath", "resolve", "rmtree")
+    return any(module.startswith(SEARCHERS + ("_sparkship_job",)) or name in harmless for module, name in _callers(8))
+
+
+def _text(file: "Any") -> str:
+    return "" if isinstance(file, int) else os.fsdecode(file)
+
+
+def check(file: "Any", reads: bool = True, truncates: bool = False, dir_fd: "Optional[int]" = None) -> None:
+    """Stops if `file` is a placeholder that is about to be read, and notes what a write makes of it."""
+    name = os.path.basename(_text(file))
+    if name not in _names:
+        return
+    try:
+        found = _stat(file, dir_fd=dir_fd)
+    except OSError:
+        return
+    mode = stat.S_IMODE(found.st_mode)
+    if mode not in (UNTOUCHED, APPENDED) or not stat.S_ISREG(found.st_mode):
+        return
+    place = os.path.realpath(os.path.join("" if dir_fd is None else "/proc/self/fd/%d" % dir_fd, _text(file)))
+    if not job.within(job.mirror, place):
+        return
+    if truncates or mode == UNTOUCHED and found.st_size:  # Native code has written it.
+        os.chmod(place, 0o644)
+    elif reads:
+        path = job.portable(place)
+        path = path if path in job.values("f") else _names[name]
+        _stop(path, path)
+    else:
+        os.chmod(place, APPENDED)
+
+
+def _unlisted(path: str) -> "Optional[str]":
+    """Returns the nearest directory that exists at or above a path, if its content is not known."""
+    while job.within(job.mirror, path):
+        try:
+            mode = _stat(path).st_mode
+        except OSError:
+            path = os.path.dirname(path)
+        else:
+            return os.path.realpath(path) if stat.S_IMODE(mode) == UNLISTED else None
+    return None
+
+
+def check_missing(file: "Any") -> None:
+    """Stops if `file`, which is missing or about to be listed, may be more on the submitting host."""
+    if job.values("u") and not isinstance(file, int):
+        path = os.path.abspath(_text(file))
+        directory = _unlisted(path)
+        if directory and not _is_innocent():
+            _stop(job.portable(path), job.portable(directory))
+
+
+def _instead(file: "Any", reads: bool) -> "Optional[str]":
+    """Returns what to open in place of a file that is missing, if there is anything."""
+    path = os.path.abspath(_text(file))
+    mapped = None if _is_innocent() else job.in_image(path)
+    if mapped:
+        try:
+            _stat(mapped if reads else os.path.dirname(mapped))
+            return mapped
+        except OSError:
+            if not any(job.within(job.mirror + top, mapped) for top in job.values("P")):
+                return None
+            path = mapped
+    if reads:
+        check_missing(path)
+    elif _unlisted(path) and _unlisted(path) != os.path.realpath(os.path.dirname(path)):
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        return path
+    return None
+
+
+class _Guard:
+    """Holds the wrappers as bound methods, which, like built-in functions, do not bind again as attributes of a class."""
+
+    def __reduce__(self) -> str:
+        return "_guard"
+
+    def open(self, file: "Any", mode: str = "r", *args: "Any", **options: "Any") -> "Any":
+        if (file if file.__class__ is str else _text(file)).rpartition("/")[2] in _names:
+            check(file, "r" in mode or "+" in mode, "w" in mode)
+        try:
+            return _open(file, mode, *args, **options)
+        except FileNotFoundError:
+            other = None if options.get("opener") else _instead(file, "r" in mode)
+            if other is None:
+                raise
+        return self.open(other, mode, *args, **options)
+
+    def open_code(self, path: str) -> "Any":
+        return self.open(path, "rb")
+
+    def os_open(self, path: "Any", flags: int, mode: int = 0o777, *, dir_fd: "Optional[int]" = None) -> int:
+        reads = not flags & (os.O_WRONLY | os.O_PATH)
+        if _text(path).rpartition("/")[2] in _names and not flags & (os.O_PATH | os.O_EXCL):
+            check(path, reads, bool(flags & os.O_TRUNC), dir_fd)
+        try:
+            return _os_open(path, flags, mode, dir_fd=dir_fd)
+        except FileNotFoundError:
+            other = _instead(path, not flags & os.O_CREAT) if dir_fd is None else None
+            if other is None:
+                raise
+        return self.os_open(other, flags, mode)
+
+    def stat(self, path: "Any", **options: "Any") -> os.stat_result:
+        try:
+            return _stat(path, **options)
+        except FileNotFoundError:
+            if options.get("dir_fd") is None:
+                check_missing(path)
+            raise
+
+    def lstat(self, path: "Any", **options: "Any") -> os.stat_result:
+        return self.stat(path, follow_symlinks=False, **options)
+
+    def listdir(self, path: "Any" = None) -> "Any":
+        check_missing("." if path is None else path)
+        return _listdir(path)
+
+    def scandir(self, path: "Any" = None) -> "Any":
+        check_missing("." if path is None else path)
+        return _scandir(path)
+
+    def access(self, path: "Any", mode: int, **options: "Any") -> bool:
+        if _access(path, mode, **options):
+            return True
+        if os.path.basename(_text(path)) in _names and not mode & os.X_OK and _access(path, os.W_OK, **options):
+            return True  # The read that follows will say what is wrong.
+        check_missing(path)
+        return False
+
+    def rename(self, src: "Any", dst: "Any", **options: "Any") -> None:
+        _follow(_rename, src, dst, options)
+
+    def link(self, src: "Any", dst: "Any", **options: "Any") -> None:
+        _follow(_link, src, dst, options)
+
+    def symlink(self, src: "Any", dst: "Any", target_is_directory: bool = False, **options: "Any") -> None:
+        _follow(_symlink, src, dst, options)
+
+
+_guard = _Guard()
+_access, _rename, _link, _symlink = os.access, os.rename, os.link, os.symlink
+
+
+def _follow(call: "Callable[..., None]", old: "Any", new: "Any", options: "Dict[str, Any]") -> None:
+    """Keeps track of a placeholder that gets another name."""
+    call(old, new, **options)
+    known = _names.get(os.path.basename(_text(old)))
+    if known:
+        _names.setdefault(os.path.basename(_text(new)), known)
+
+
+def _replace(name: str, wrapper: "Any") -> None:
+    for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks, os.supports_effective_ids):
+        if getattr(os, name) in supported:
+            supported.add(wrapper)
+    setattr(os, name, wrapper)
+
+
+def install(plan: "List[str]") -> None:
+    _plan.extend(plan)
+    _names.update((path.rpartition("/")[2], path) for path in job.values("f"))
+    builtins.open = io.open = _guard.open
+    if hasattr(io, "open_code"):
+        io.open_code = _guard.open_code
+    _replace("open", _guard.os_open)
+    if _names:
+        _replace("replace", _guard.rename)
+        for name in ("access", "rename", "link", "symlink"):
+            _replace(name, getattr(_guard, name))
+    if job.values("u"):
+        for name in ("stat", "lstat", "listdir", "scandir"):
+            _replace(name, getattr(_guard, name))

@@ -1,0 +1,131 @@
+// Package workdir gives a job on a node the directories that it had on the submitting host. They lie under Mirror at
+// their own absolute paths, so that any relative path between them holds.
+package workdir
+
+import (
+	"bytes"
+	"compress/flate"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const (
+	// Mirror is a directory in the container's.
+	Mirror = "sparkship_code"
+	// Variable takes a Plan to the launcher. It is no part of an image, so that a new log file uploads nothing.
+	Variable = "SPARKSHIP_JOB"
+	// planFile, in the assembled tree, takes it on to Python.
+	planFile = ".sparkship/job"
+)
+
+// A Plan says where the code goes, and what lies around it. Its paths are the submitting host's.
+type Plan struct {
+	// Slots holds the place of each numbered directory of the code, from 1.
+	Slots []string
+	// Projects travel whole, and OtherRoots in part.
+	Projects, OtherRoots []string
+	// Dir is the working directory, and Script the main file as the job names it. Either may be "".
+	Dir, Script string
+	// ImportDirs are what the job may have on sys.path besides the interpreter's own, the script's directory first.
+	ImportDirs []string
+	// Links maps a link to its target, and DataLinks a directory to its alias in the container's.
+	Links, DataLinks map[string]string
+	Placeholders     []Placeholder
+	// Shipped holds the entries of PYTHONPATH that travel. That variable leaks to containers, where it could shadow them.
+	Shipped []string
+	// Unlinked holds patterns for the names in the container's directory that the working directory does not get,
+	// and Linked the names that it gets nonetheless.
+	Unlinked, Linked []string
+	// Advice is the fix for reading a placeholder, whose path stands for `{path}`.
+	Advice string
+}
+
+// A Placeholder stands for what stayed behind.
+type Placeholder struct {
+	Path   string
+	Form   Form
+	Reason string
+}
+
+// A Form is what a placeholder is on a node. It is also the letter of its record.
+type Form byte
+
+// The forms.
+const (
+	// File stops a job that reads it.
+	File Form = 'f'
+	// Empty is an ordinary file, since an empty one has lost nothing.
+	Empty Form = 'e'
+	// Dir is an ordinary directory, whose content has placeholders of its own.
+	Dir Form = 'd'
+	// Unlisted is a directory that stops a job which lists it, or misses something in it.
+	Unlisted Form = 'u'
+)
+
+// The letters of the other records. A link takes two, and a reason holds for the placeholders after it.
+const (
+	slotRecord, projectRecord, rootRecord    = 'N', 'P', 'R'
+	dirRecord, scriptRecord, importRecord    = 'D', 'S', 'I'
+	linkRecord, targetRecord, dataRecord     = 'L', 'T', 'A'
+	shippedRecord, unlinkedRecord, fixRecord = 'K', 'U', 'F'
+	reasonRecord, linkedRecord               = 'W', 'B'
+)
+
+// Encode returns the value of Variable, which is safe in a shell. It is "" for a plan that asks nothing.
+func (p Plan) Encode() string {
+	if len(p.Slots)+len(p.Shipped) == 0 {
+		return ""
+	}
+	// NUL is part of no path, and Python reads this form with no import.
+	var text []byte
+	add := func(letter byte, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				text = append(append(append(text, letter), value...), 0)
+			}
+		}
+	}
+	add(slotRecord, p.Slots...)
+	add(projectRecord, p.Projects...)
+	add(rootRecord, p.OtherRoots...)
+	add(dirRecord, p.Dir)
+	add(scriptRecord, p.Script)
+	add(importRecord, p.ImportDirs...)
+	add(shippedRecord, p.Shipped...)
+	add(unlinkedRecord, p.Unlinked...)
+	add(linkedRecord, p.Linked...)
+	add(fixRecord, p.Advice)
+	reason := ""
+	for _, placeholder := range p.Placeholders {
+		if placeholder.Reason != reason {
+			reason = placeholder.Reason
+			add(reasonRecord, reason)
+		}
+		add(byte(placeholder.Form), placeholder.Path)
+	}
+	for _, link := range slices.Sorted(maps.Keys(p.Links)) {
+		add(linkRecord, link)
+		add(targetRecord, p.Links[link])
+	}
+	for _, link := range slices.Sorted(maps.Keys(p.DataLinks)) {
+		add(linkRecord, link)
+		add(dataRecord, p.DataLinks[link])
+	}
+	var packed bytes.Buffer
+	w, _ := flate.NewWriter(&packed, flate.DefaultCompression) // Neither the level nor a buffer can fail.
+	_, _ = w.Write(text)
+	_ = w.Close()
+	return base64.StdEncoding.EncodeToString(packed.Bytes())
+}
+
+func decode(value string) ([]byte, error) {
+	text, err := io.ReadAll(flate.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(value))))
+	if err != nil {
+		return nil, fmt.Errorf("the variable %s is damaged: %w", Variable, err)
+	}
+	return text, nil
+}
