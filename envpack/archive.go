@@ -11,6 +11,7 @@ import (
 	"sparkship/envpack/assembly"
 	"sparkship/envpack/internal/archive"
 	"sparkship/envpack/internal/bytecode"
+	"sparkship/envpack/internal/project"
 	"sparkship/envpack/internal/tree"
 	"sparkship/internal/digest"
 )
@@ -32,6 +33,8 @@ type Archive struct {
 	assembly.Layer
 	// Path is where data came from.
 	Path string
+	// Secret marks data that holds a credential, which `include` sent.
+	Secret bool
 	// Entries counts files, links and empty directories.
 	Entries int
 
@@ -104,7 +107,9 @@ func (a *Archive) Write(ctx context.Context, w io.Writer, progress func(done, to
 		err = a.confirm(ctx)
 	}
 	if err != nil {
-		out.Abort()
+		if out.Abort(); a.Kind == Code {
+			err = project.Busy(err)
+		}
 		return cmp.Or(ctx.Err(), err)
 	}
 	return out.Close()

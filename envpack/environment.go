@@ -11,6 +11,7 @@ import (
 	"sparkship/envpack/internal/layout"
 	"sparkship/envpack/internal/probe"
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/disk"
 )
 
 // addEnvironment adds the layers that hold all that the interpreter can import.
@@ -41,6 +42,7 @@ func (im *Image) addEnvironment(ctx context.Context, progress Progress) error {
 	if err := im.addLayers(ctx, config.Cache); err != nil {
 		return err
 	}
+	im.describeProject(ctx)
 	r.save(config.Cache)
 	if r.NodeGlibc == "" {
 		return nil
@@ -51,19 +53,21 @@ func (im *Image) addEnvironment(ctx context.Context, progress Progress) error {
 // scanTree lists the image's tree.
 func (im *Image) scanTree(ctx context.Context, python probe.Interpreter, config tree.Config) (err error) {
 	r := im.request
-	if im.layout, err = layout.Plan(ctx, layout.Request{Python: python, Host: r.Host, Script: r.Script, Config: config, Include: r.Include}); err != nil {
+	data := map[string]string{}
+	for _, d := range r.Data {
+		data[disk.Resolved(d.Path)] = d.Alias
+	}
+	if im.layout, err = layout.Plan(ctx, layout.Request{Python: python, Host: r.Host, Job: r.Job, Config: config, Data: data}); err != nil {
 		return err
 	}
 	if im.env, err = im.layout.Env.Finish(ctx); err != nil || im.layout.Code == nil {
 		return err
 	}
 	code, err := im.layout.Code.Finish(ctx)
-	im.code = []*tree.Entry{{Name: assembly.CodeDir, Kind: tree.Dir}}
 	for _, e := range code {
-		moved := *e
-		moved.Name = assembly.CodeDir + "/" + e.Name
-		im.code = append(im.code, &moved)
+		e.Name = assembly.CodeDir + "/" + e.Name
 	}
+	im.code = slices.Insert(code, 0, &tree.Entry{Name: assembly.CodeDir, Kind: tree.Dir})
 	return err
 }
 

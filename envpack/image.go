@@ -12,6 +12,7 @@ import (
 	"sparkship/envpack/internal/bytecode"
 	"sparkship/envpack/internal/layout"
 	"sparkship/envpack/internal/tree"
+	"sparkship/envpack/internal/workdir"
 	"sparkship/internal/digest"
 	"sparkship/internal/disk"
 	"sparkship/internal/statcache"
@@ -20,7 +21,7 @@ import (
 // The names that the environment and the code have, side by side, in a container's working directory.
 const (
 	EnvAlias  = assembly.EnvAlias
-	CodeAlias = "sparkship_code"
+	CodeAlias = workdir.Mirror
 )
 
 // An Image is all that a job runs on.

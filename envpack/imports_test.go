@@ -2,7 +2,6 @@ package envpack_test
 
 import (
 	"archive/zip"
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"os"
@@ -43,7 +42,7 @@ func TestEditablesOfEveryBackend(t *testing.T) {
 		dir, pkg := filepath.Join(w.dir, "projects", name), filepath.Join(project.under, name)
 		write(dir, "pyproject.toml", fmt.Sprintf("[project]\nname = %q\nversion = '1.0'\ndescription = ''\n%s\n", name, project.settings),
 			pkg+"/__init__.py", "value = 1\n", pkg+"/table.txt", "rows", pkg+"/.env", private,
-			".env", private, ".git/config", private, "data/big.csv", private, "notes.txt", private)
+			".env", private, ".git/config", private, "data/big.csv", private, ".gitignore", "/data\nbuild\n", "notes.txt", "notes")
 		modules = append(modules, filepath.Join(dir, pkg, "__init__.py"))
 		switch name {
 		case "st_strict":
@@ -76,7 +75,9 @@ for name in os.environ["NAMES"].split():
     module = __import__(name)
     got = module.value, importlib.metadata.version(name), open(os.path.dirname(module.__file__) + "/table.txt").read()
     if got != (2, "1.0", "rows") or "/containers/" not in module.__file__:
-        print(module, got)`, "NAMES=egg_link "+strings.Join(slices.Collect(maps.Keys(projects)), " "))
+        print(module, got)`, "NAMES=egg_link "+strings.Join(slices.Collect(maps.Keys(projects)), " "), jobVariable(after))
+	node.want("notes notes", "import pathlib, hatch_exact, st_flat; "+
+		"print(*[(pathlib.Path(m.__file__).parents[up] / 'notes.txt').read_text() for m, up in [(hatch_exact, 2), (st_flat, 1)]])")
 	node.wantNowhere(private, w.dir)
 }
 
@@ -133,47 +134,31 @@ for i in range(8):
 	ship(t, w.scan()).want(want, program)
 }
 
-func TestPythonPathTakesOnlyImportableCode(t *testing.T) {
+func TestPythonPathOutsideAProjectTakesOnlyImportableCode(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	repository := write(w.dir+"/repository", "tool.py", "", "pkg/__init__.py", "", "pkg/table.csv", "", "space/inner/module.py", "",
-		".git/config", "", ".env", "", "README.md", "", "data/rows.csv", "", "docs/page.md", "", "build/lib/pkg/old.py", "",
+	lib := write(w.dir+"/lib", "tool.py", "", "pkg/__init__.py", "", "pkg/table.csv", "", "space/inner/module.py", "",
+		".gitignore", "build", ".env", "", "README.md", "", "data/rows.csv", "", "docs/page.md", "", "build/lib/pkg/old.py", "",
 		"pkg/.env.production", "", "pkg/service.keytab", "", "pkg/keys", "-> ../../home/.ssh", "pkg/home", "-> ../../home",
 		"venv/pyvenv.cfg", "", "venv/lib/other.py", "")
 	spark := write(w.dir+"/spark/python", "pyspark/__init__.py", "", "run-tests.py", "", "lib/pyspark.zip", "", "lib/py4j-0.10.9.7-src.zip", "")
 	home := write(w.dir+"/home", "diary.py", "", ".ssh/id_rsa", "")
 	target := write(w.dir+"/target", "dep/__init__.py", "", "dep-1.dist-info/RECORD", "dep/__init__.py,,\ndep-1.dist-info/RECORD,,\n")
 	without := w.scan().Archive(envpack.Environment).Entries
-	w.setenv("PYTHONPATH=" + strings.Join([]string{"", spark, spark + "/lib/pyspark.zip", spark + "/lib/py4j-0.10.9.7-src.zip", home, w.dir, "/", repository}, ":"))
-
+	w.setenv("PYTHONPATH=" + strings.Join([]string{"", spark, spark + "/lib/pyspark.zip", spark + "/lib/py4j-0.10.9.7-src.zip", home, w.dir, "/", lib}, ":"))
 	bundle := w.scan()
-	wantFiles(t, bundle.Archive(envpack.Code), ".sparkship/format", "path/1/pkg/__init__.py", "path/1/pkg/table.csv", "path/1/space/inner/module.py", "path/1/tool.py")
-	if _, told := bundle.JobVariable(nil); string(must(base64.StdEncoding.DecodeString(told))) != "P"+repository || bundle.Archive(envpack.Environment).Entries != without {
-		t.Errorf("the environment went from %d entries to %d, and the hook is told %s", without, bundle.Archive(envpack.Environment).Entries, told)
+	wantFiles(t, bundle.Archive(envpack.Code), "1/pkg/__init__.py", "1/pkg/table.csv", "1/space/inner/module.py", "1/tool.py")
+	if with := bundle.Archive(envpack.Environment).Entries; with != without {
+		t.Errorf("the environment went from %d entries to %d", without, with)
 	}
-	w.options.Exclude = []string{"*.csv", "space/inner", repository + "/tool.py"}
-	wantFiles(t, w.scan().Archive(envpack.Code), ".sparkship/format", "path/1/pkg/__init__.py")
+
+	w.options.Exclude = []string{"*.csv", "space/inner", lib + "/tool.py"}
+	wantFiles(t, w.scan().Archive(envpack.Code), "1/pkg/__init__.py")
 
 	w.setenv("PYTHONPATH=" + target)
 	if bundle = w.scan(); bundle.Archive(envpack.Code) != nil || !slices.ContainsFunc(bundle.Packages(), func(p envpack.Package) bool { return p.Name == "dep" }) {
 		t.Error("what `pip install --target` installed belongs in the environment archive")
 	}
-}
-
-func TestKeysAmongTheCodeStayBehind(t *testing.T) {
-	t.Parallel()
-	w := newWorkspace(t)
-	key := "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat("A", 64)
-	w.setenv("PYTHONPATH=" + write(w.dir+"/project", ".git/HEAD", "", ".gitignore", "*.tfvars\n*.bin\ngenerated.py\n*.local.*\n",
-		"pkg/secrets.local.yaml", private, "pkg/fernet.local.key", private, "pkg/.databrickscfg", private, "pkg/tokens.local.txt", "",
-		"pkg/credentials.schema", "",
-		"deploy/release.py", "", "deploy/generated.py", "", "deploy/chart.yaml", "", "deploy/prod/main.tfvars", private,
-		"pkg/__init__.py", "", "pkg/model.bin", "", "pkg/signing", key, "pkg/account.json", fmt.Sprintf(`{"key": %q}`, key),
-		"pkg/README.md", "Keys begin with -----BEGIN PRIVATE KEY-----."))
-	bundle := w.scan()
-	wantFiles(t, bundle.Archive(envpack.Code), ".sparkship/format", "path/1/deploy/chart.yaml", "path/1/deploy/generated.py", "path/1/deploy/release.py",
-		"path/1/pkg/README.md", "path/1/pkg/__init__.py", "path/1/pkg/credentials.schema", "path/1/pkg/model.bin", "path/1/pkg/tokens.local.txt")
-	wantNotices(t, bundle, "project/deploy`", "pkg/signing`", "pkg/account.json`", "pkg/secrets.local.yaml`", "pkg/fernet.local.key`")
 }
 
 func TestNoSecretAndNoSparkTravels(t *testing.T) {

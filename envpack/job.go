@@ -1,36 +1,80 @@
 package envpack
 
 import (
+	"context"
 	"encoding/base64"
 	"maps"
 	"slices"
 	"strings"
+
+	"sparkship/envpack/internal/ignore"
+	"sparkship/envpack/internal/marks"
+	"sparkship/envpack/internal/project"
+	"sparkship/envpack/internal/workdir"
+	"sparkship/internal/statcache"
 )
 
-// JobVariable returns one shell-safe variable that the archive's start-up hook reads, applies and removes. The value is
-// empty if the hook need be told nothing.
-//
-// setenv holds values that YARN's launch script would take for shell syntax; they are set exactly.
-// PYTHONPATH leaks to containers. The hook drops its shipped entries from sys.path and PYTHONPATH so that they
-// cannot shadow the shipped copy.
-func (im *Image) JobVariable(setenv map[string]string) (name, value string) {
-	// NUL cannot be part of a variable or a path, and this form needs no import at start-up.
-	var records []string
+// ErrBusy is wrapped by the error for one of the user's files that changed while it was read. Another scan is likely to succeed.
+var ErrBusy = project.ErrBusy
+
+// An OwnFile is one of the user's files, and whether it travels.
+type OwnFile = project.File
+
+// OwnFiles lists the user's files that travel, and what stays behind among them.
+func (im *Image) OwnFiles() []OwnFile {
+	if im.layout == nil {
+		return nil
+	}
+	return im.layout.Own.Files()
+}
+
+// JobVariable returns a shell-safe variable that tells a node where the user's files go, and what stayed behind. It is
+// no part of the image. The value is empty if there is nothing to tell.
+func (im *Image) JobVariable() (name, value string) {
+	if im.layout == nil {
+		return workdir.Variable, ""
+	}
+	plan := im.layout.Own.Plan
+	plan.Advice = im.request.Advice
+	plan.Unlinked = append([]string{".sparkship*", "sparkship_*"}, im.request.Host.Framework.Furniture...)
+	// The environment is linked only on demand, as a search through the working directory would find all that it holds.
+	if im.layout.Own.Mentions(EnvAlias) {
+		plan.Linked = append(plan.Linked, EnvAlias)
+	}
+	for _, data := range im.request.Data {
+		plan.Linked = append(plan.Linked, data.Alias)
+	}
+	return workdir.Variable, plan.Encode()
+}
+
+// SetenvVariable returns a variable from which the start-up hook sets others, exactly. It serves values that YARN's
+// launch script would take for shell syntax. Spark hides a value from its UI and event log by its name, and one of
+// these may be a password.
+func SetenvVariable(setenv map[string]string) (name, value string) {
+	var pairs []string
 	for _, key := range slices.Sorted(maps.Keys(setenv)) {
-		records = append(records, "E"+key+"="+setenv[key])
+		pairs = append(pairs, key+"="+setenv[key])
 	}
-	for _, path := range im.layout.ShippedPaths {
-		records = append(records, "P"+path)
+	return "SPARKSHIP_JOB_SECRET", base64.StdEncoding.EncodeToString([]byte(strings.Join(pairs, "\x00")))
+}
+
+// describeProject notes the script and the commit. It asks git about the tree only when the code has changed.
+func (im *Image) describeProject(ctx context.Context) {
+	own, m := im.layout.Own, &im.Manifest
+	if m.Script, m.Dir = own.ScriptName, own.DirName; own.Project == "" || !marks.IsRepository(own.Project) {
+		return
 	}
-	for _, dir := range im.layout.ScriptFirst {
-		records = append(records, "F"+dir)
+	if m.Commit = ignore.Head(own.Project); m.Commit == "" {
+		return
 	}
-	for _, dir := range im.layout.ScriptLast {
-		records = append(records, "L"+dir)
+	key := []string{own.Project, m.Commit}
+	for _, a := range im.Archives {
+		if a.Kind == Code {
+			key = append(key, a.Digest.String())
+		}
 	}
-	name = "SPARKSHIP_JOB"
-	if len(setenv) > 0 {
-		name += "_SECRET" // Spark hides a value from its UI and event log by its name, and one of these may be a password
-	}
-	return name, base64.StdEncoding.EncodeToString([]byte(strings.Join(records, "\x00")))
+	m.Dirty, _ = statcache.Memo(im.request.Host.ScanCache("commits"), key, func() (bool, statcache.Dependencies, error) {
+		clean, _ := ignore.Clean(ctx, own.Project, im.request.Host.Environ)
+		return !clean, statcache.Dependencies{}, ctx.Err()
+	})
 }

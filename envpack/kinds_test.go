@@ -93,7 +93,7 @@ func runsOnABareNode(w *workspace) *node {
 		"jobs/main.py", "import pathlib, sys\nsys.path.append(f'{pathlib.Path(__file__).parents[1]}/shared')\nimport reached")
 	bundle := w.scanJob(w.dir + "/jobs/main.py")
 	node := ship(w.T, bundle)
-	name, value := bundle.JobVariable(nil)
+	name, value := bundle.JobVariable()
 	write(node.root, "job.py", string(must(os.ReadFile("testdata/on_node.py"))))
 	version := run(w.T, nil, w.prefix+"/bin/python", "-Bc", "import sys; print('%d.%d.%d' % sys.version_info[:3])")
 	for _, hardLinks := range []bool{true, false} {

@@ -41,6 +41,9 @@ const container = "/containers/one of them"
 // oneDisk marks a node whose archives lie on the container's disk, so that hard links work.
 const oneDisk = "/one disk"
 
+// asRoot marks a node whose containers run as root, who can read a file whatever its mode.
+const asRoot = "/as root"
+
 func newNode(t *testing.T, archives ...*envpack.Archive) *node {
 	t.Helper()
 	n := &node{t, t.TempDir()}
@@ -56,13 +59,21 @@ func newNode(t *testing.T, archives ...*envpack.Archive) *node {
 		}
 	}
 	run(t, nil, append([]string{"cp", "--parents", "--dereference", "--target-directory", n.root}, files...)...)
+	n.localize(archives)
 	for _, archive := range archives {
-		place := "/file cache/" + archive.Digest.String() + "/unpacked"
-		unpack(t, archive, n.root+place)
-		check(os.Symlink(place, filepath.Join(n.root, container, archive.Alias)))
+		write(n.root+container, archive.Alias, "-> /file cache/"+archive.Digest.String()+"/unpacked")
 	}
-	run(t, nil, "find", n.root+"/file cache", "-type", "f", "-exec", "chmod", "500", "{}", "+") // as YARN does
 	return n
+}
+
+// localize unpacks those of the archives that the node does not have yet.
+func (n *node) localize(archives []*envpack.Archive) {
+	for _, archive := range archives {
+		if place := n.root + "/file cache/" + archive.Digest.String() + "/unpacked"; !disk.Exists(place) {
+			unpack(n.T, archive, place)
+			run(n.T, nil, "find", place, "-type", "f", "-exec", "chmod", "500", "{}", "+") // as YARN does
+		}
+	}
 }
 
 // ship does what a submit does on a miss.
@@ -87,8 +98,12 @@ func (n *node) command(command ...string) *exec.Cmd {
 	if disk.Exists(n.root + oneDisk) {
 		mounts = []string{"--bind", n.root, "/"}
 	}
+	user := []string{"--uid", "54321", "--gid", "54321"}
+	if disk.Exists(n.root + asRoot) {
+		user = []string{"--uid", "0", "--gid", "0", "--cap-add", "CAP_DAC_OVERRIDE"}
+	}
 	return exec.Command(testbed.Tool(n.T, "bubblewrap")+"/bin/bwrap", slices.Concat(
-		[]string{"--unshare-user", "--uid", "54321", "--gid", "54321", "--unshare-pid", "--unshare-net", "--die-with-parent"},
+		[]string{"--unshare-user", "--unshare-pid", "--unshare-net", "--die-with-parent"}, user,
 		mounts, []string{"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--chdir", container}, command)...)
 }
 

@@ -3,6 +3,7 @@
 package envpack
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"time"
@@ -10,7 +11,7 @@ import (
 	"sparkship/envpack/build"
 	"sparkship/envpack/host"
 	"sparkship/envpack/internal/archive"
-	"sparkship/envpack/internal/layout"
+	"sparkship/envpack/internal/project"
 	"sparkship/envpack/internal/tree"
 	"sparkship/internal/statcache"
 )
@@ -20,13 +21,13 @@ type Request struct {
 	Host host.Host
 	// Source is empty if the job keeps its own Python.
 	Source build.Source
-	// Script, if it has a Path, adds the modules that it imports.
-	Script Script
+	Job    Job
 	Data   []Data
-	// Exclude holds globs that are left out.
-	Exclude []string
-	// Include holds globs that travel after all. An absolute one may name a library, a program or their data on this host.
-	Include []string
+	// Exclude holds globs that are left out, and Include those that travel after all: the user's own files, or by an
+	// absolute path this host's libraries and their data.
+	Exclude, Include []string
+	// Advice is the fix that a node gives when the job reads what stayed behind, with `{path}` for that.
+	Advice string
 	// NodeGlibc, such as "2.28", refuses an environment that cannot run on such a node even with this host's glibc.
 	NodeGlibc string
 	// StaysHere builds and checks the environment and unpacks the data, but makes no archive.
@@ -37,8 +38,8 @@ type Request struct {
 	Progress func(label string) Progress
 }
 
-// Script is a job's main file, and what the job sends by other means.
-type Script = layout.Script
+// A Job is how the user's code is started.
+type Job = project.Job
 
 // Data is a directory or an archive, and the name that it has beside the job.
 type Data struct{ Path, Alias string }
@@ -95,11 +96,12 @@ func Scan(ctx context.Context, r Request) (*Image, error) {
 
 // treeConfig opens the stat cache of whatever lies at source.
 func (r Request) treeConfig(source string, progress Progress, notice func(error)) (tree.Config, error) {
-	exclude, err := tree.ParsePatterns(r.Exclude)
+	exclude, excludeErr := tree.ParsePatterns(r.Exclude)
+	include, includeErr := tree.ParsePatterns(r.Include)
 	return tree.Config{
 		Cache:   r.Host.ScanCache("files").Open(source, r.Host.Threads()),
-		Exclude: exclude, Home: r.Host.Home(), Workers: r.Host.Threads(), Progress: progress.Bytes, Notice: notice,
-	}, err
+		Exclude: exclude, Include: include, Home: r.Host.Home(), Workers: r.Host.Threads(), Progress: progress.Bytes, Notice: notice,
+	}, cmp.Or(excludeErr, includeErr)
 }
 
 func (r Request) save(cache *statcache.Cache) {

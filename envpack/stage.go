@@ -13,7 +13,6 @@ import (
 
 	"sparkship/envpack/assembly"
 	"sparkship/envpack/internal/adapt"
-	"sparkship/envpack/internal/layout"
 	"sparkship/envpack/internal/tree"
 	"sparkship/internal/disk"
 )
@@ -56,7 +55,7 @@ func (im *Image) touchedByStart() (touched []*tree.Entry) {
 			touched = append(touched, e)
 		}
 	}
-	return append(touched, textFile(path.Join(assembly.CodeDir, layout.OwnDir, "format"), ""))
+	return touched
 }
 
 // stageEntry links to a file that travels unchanged, which costs no space. The loader takes a library's $ORIGIN from

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"sparkship/envpack"
+
 	"github.com/rs/zerolog"
 )
 
@@ -25,14 +27,13 @@ func TestStartUp(t *testing.T) {
 
 	each("the job's variable is applied exactly, and removed", func(n *node) {
 		const value = "a b=$(c) 'd'\n\"é\""
-		name, job := bundle.JobVariable(map[string]string{"ODD": value})
+		name, job := envpack.SetenvVariable(map[string]string{"ODD": value})
 		n.want("shipped\n"+value+"\n/spark.zip False", "import mine, os; print(os.environ['ODD']); print(os.environ['PYTHONPATH'], '"+name+"' in os.environ)",
-			name+"="+job, "PYTHONPATH=/spark.zip:"+project)
+			name+"="+job, jobVariable(bundle), "PYTHONPATH=/spark.zip:"+project)
 		if !strings.Contains(name, "SECRET") {
 			n.Errorf("Spark would show the value of %s", name)
 		}
-		name, job = bundle.JobVariable(nil)
-		n.want("shipped", "import mine", name+"="+job, "PYTHONPATH="+project+"/")
+		n.want("shipped", "import mine", jobVariable(bundle), "PYTHONPATH="+project+"/")
 	})
 	each("Spark's entries come before the user's", func(n *node) {
 		write(n.root, "spark/mine.py", "print('from Spark')")

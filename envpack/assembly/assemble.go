@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sparkship/envpack/internal/adapt"
+	"sparkship/envpack/internal/workdir"
 	"sparkship/internal/disk"
 	"sparkship/internal/environ"
 	"sparkship/internal/hint"
@@ -98,6 +99,9 @@ func build(container string, m Manifest, vars environ.Vars) error {
 		return err
 	}
 	if err := adapt.Apply(tree, filepath.Join(container, EnvAlias)); err != nil {
+		return err
+	}
+	if err := workdir.Place(container, tree, CodeDir, vars.Get(workdir.Variable)); err != nil {
 		return err
 	}
 	return swap(container)

@@ -44,8 +44,9 @@ type Manifest struct {
 	Format int `json:"format"`
 	// Python is nil if no environment ships.
 	Python *Python `json:"python,omitempty"`
-	// Script is the script's name in Files.
+	// Script is the script's name in Files, and Dir that of the working directory, if anything under it travels.
 	Script string `json:"script,omitempty"`
+	Dir    string `json:"dir,omitempty"`
 	// Commit is the project's git commit. Dirty says that its files differed from that.
 	Commit string `json:"commit,omitempty"`
 	Dirty  bool   `json:"dirty,omitempty"`

@@ -66,6 +66,8 @@ type Framework struct {
 	Variables []string
 	// Droppings are the names of what it leaves in a working directory.
 	Droppings []string
+	// Furniture matches what it and the cluster keep in a container's directory, with one `*` at most.
+	Furniture []string
 	// Files are added to sparkship's own directory in the environment, by name.
 	Files map[string]string
 	// Startup holds files for the environment's site directory, by name. A .pth file among them runs after our own.

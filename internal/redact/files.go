@@ -19,15 +19,83 @@ func IsSecretFile(base string, own bool) bool {
 		".databrickscfg", ".s3cfg", ".boto", ".my.cnf", ".dockercfg":
 		return own
 	}
+	if slices.Contains([]string{".example", ".sample", ".template", ".dist"}, path.Ext(base)) {
+		return false
+	}
 	return strings.HasPrefix(base, ".env.") || own && (strings.HasPrefix(base, ".env-") || strings.HasPrefix(base, ".env_") ||
 		strings.HasSuffix(base, ".env") || strings.HasSuffix(base, ".keytab") || base == ".env~")
 }
 
-// IsNamedLikeSecret goes by whole words, so that `tokenizer.json` and `tokens.txt` are data.
+// IsSecretDirectory knows the names of directories that are kept for credentials.
+func IsSecretDirectory(base string) bool {
+	return strings.EqualFold(base, "secrets") || strings.EqualFold(base, "credentials")
+}
+
+var settingsExtensions = strings.Fields(".json .yaml .yml .toml .ini .cfg .conf .config .properties .txt .csv .pem .pickle .pkl .enc .local .bak")
+
+// IsNamedLikeSecret goes by whole words, in the names of files that hold settings. So `tokenizer.json`, `token_ids.json`
+// and `password_resets.sql` are not.
 func IsNamedLikeSecret(base string) bool {
-	words := strings.FieldsFunc(strings.ToLower(base), func(r rune) bool { return strings.ContainsRune("._- ", r) })
-	isKeyStore := slices.Contains([]string{".key", ".jks", ".jceks"}, path.Ext(strings.ToLower(base)))
-	return isKeyStore || !slices.Contains([]string{".py", ".pyc", ".so"}, path.Ext(base)) && slices.ContainsFunc(words, func(word string) bool {
-		return slices.Contains(strings.Fields("secret secrets credential credentials creds password passwords token keystore jaas"), word)
-	})
+	base = strings.TrimLeft(strings.ToLower(base), ".")
+	extension := path.Ext(base)
+	if slices.Contains(strings.Fields(".key .jks .jceks .keystore .p12 .pfx .token .secret .password"), extension) {
+		return true
+	}
+	if extension != "" && !slices.Contains(settingsExtensions, extension) {
+		return false
+	}
+	for part := range strings.SplitSeq(base, ".") {
+		words := strings.FieldsFunc(part, func(r rune) bool { return strings.ContainsRune("_- ", r) })
+		for i, word := range words {
+			switch word {
+			case "secret", "secrets", "credential", "credentials", "creds", "keystore", "jaas":
+				return true
+			case "token", "password", "passwords": // Data is often about these.
+				if i == len(words)-1 {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// A PEM key, also inside a JSON string, as in a cloud's service account file.
+var privateKey = lazily(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\\[rn]|\s|[A-Z][\w-]+: .*)+[A-Za-z0-9+/]{40}`)
+
+// MayHoldSecret reports whether HoldsSecret is worth asking about a file.
+func MayHoldSecret(base string, size int64) bool {
+	const largestKeyFile, largestLock = 64 << 10, 16 << 20
+	return size > 0 && path.Ext(base) != ".py" && (size <= largestKeyFile || size <= largestLock && isInstallers(base))
+}
+
+// HoldsSecret reports whether a file holds a private key, or is an installer's and has a credential in a URL.
+func HoldsSecret(base, text string) bool {
+	if strings.Contains(text, "PRIVATE KEY") && privateKey().MatchString(text) {
+		return true
+	}
+	if !isInstallers(base) {
+		return false
+	}
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r <= ' ' || r == '"' || r == '\'' }) {
+		// A variable in a URL is the safe way to write it.
+		if strings.ContainsAny(word, "@?") || strings.Contains(word, "/t/") {
+			if !strings.ContainsAny(word, "${") && URLs(word) != word {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func isInstallers(base string) bool {
+	switch extension := path.Ext(base); {
+	case extension == ".txt" || extension == ".in":
+		return slices.ContainsFunc(strings.Fields("req constraint base common dev prod test"), func(word string) bool { return strings.Contains(base, word) })
+	case extension == ".yml" || extension == ".yaml":
+		return strings.HasPrefix(base, "env") || strings.Contains(base, "conda")
+	case extension == ".lock" || strings.HasPrefix(base, "pylock."):
+		return true
+	}
+	return slices.Contains([]string{"pyproject.toml", "pixi.toml", "Pipfile", "setup.cfg", "tox.ini"}, base)
 }

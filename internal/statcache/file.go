@@ -30,6 +30,8 @@ type File struct {
 	Class Class
 	// Disguised means that the content was seen to change while size and mtime did not.
 	Disguised bool
+	// MayGrow lets it be read as it was stat-ed, although more has been appended since.
+	MayGrow bool
 
 	identified bool
 	notes      string
@@ -74,7 +76,7 @@ func (f *File) Open() (*Opened, error) {
 		return nil, Unreadable(f.Path, err)
 	}
 	var st unix.Stat_t
-	if unix.Fstat(fd, &st) != nil || !FromUnix(&st).IsRegular() || st.Size != f.Stat.Size {
+	if unix.Fstat(fd, &st) != nil || !FromUnix(&st).IsRegular() || st.Size < f.Stat.Size || st.Size > f.Stat.Size && !f.MayGrow {
 		_ = unix.Close(fd)
 		return nil, Changed(f.Path)
 	}

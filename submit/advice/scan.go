@@ -7,7 +7,7 @@ var scanFixes = map[fault.Kind]string{
 	fault.NotData:             "give `--ship-data` a directory that holds only the job's data",
 	fault.BadGlob:             "close its brackets, or put a backslash before a literal `[` or `{`",
 	fault.TooMuch:             "leave out what the job does not need with `--ship-exclude`",
-	fault.TooMuchCode:         "leave data out with `--ship-exclude`, and send what the job needs of it with `--ship-data`",
+	fault.ProjectTooLarge:     "for all of it to travel, have git ignore its data, or leave that out with `--ship-exclude`",
 	fault.Immovable:           "rebuild it, or leave it out with `--ship-exclude`",
 	fault.InterpreterExcluded: "narrow `--ship-exclude`",
 	fault.BrokenByMove:        "check that `--ship-exclude` leaves Python's own files in, or build the environment on a conda-forge Python",
@@ -15,6 +15,8 @@ var scanFixes = map[fault.Kind]string{
 	fault.GlibcTooNew: "build the environment on a conda-forge Python with `libstdcxx`, which run on glibc 2.17, " +
 		"or leave out files that the job does not load with `--ship-exclude`",
 	fault.VariableWithheld: "pass it with `--ship-setenv` if the job needs it",
-	fault.LargeFileLeft:    "send it with `--ship-data`",
-	fault.SecretLeft:       "if the job needs it, pass it with `--files` and open it by its bare name",
+	fault.CredentialInData: "leave each out, as with `--ship-exclude {subject}`, or send it with `--ship-include`",
 }
+
+// LeftBehind is the fix for a job that reads a file which stayed behind.
+const LeftBehind = "submit with `--ship-include {path}` to send it, or with `--ship-exclude {path}` if the job can do without it"

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -140,4 +141,12 @@ func (c *Console) paint(style, text string) string {
 		return text
 	}
 	return "\x1b[" + style + "m" + text + "\x1b[0m"
+}
+
+// Files counts files.
+func Files(count int) string {
+	if count == 1 {
+		return "1 file"
+	}
+	return strconv.Itoa(count) + " files"
 }

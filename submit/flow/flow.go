@@ -4,8 +4,10 @@ package flow
 
 import (
 	"context"
+	"errors"
 
 	"sparkship/envpack"
+	"sparkship/hdfsupload"
 	"sparkship/submit/check"
 	"sparkship/submit/choose"
 	"sparkship/submit/job"
@@ -51,11 +53,10 @@ func steps(ctx context.Context, caller job.Caller, request job.Request) (Result,
 		if err != nil {
 			return r, err
 		}
-		if r.Image, err = scan.Scan(ctx, j, r.Choice); err == nil {
-			err = check.Check(ctx, j, r.Choice, r.Image)
-		}
-		if err == nil {
-			r.Stored, err = publish.Publish(ctx, j, store, r.Choice, r.Image)
+		for range maxScans {
+			if r.Image, r.Stored, err = ship(ctx, j, r.Choice, store); !errors.Is(err, envpack.ErrBusy) {
+				break
+			}
 		}
 		if storage.Close(store); err != nil {
 			return r, err
@@ -68,4 +69,19 @@ func steps(ctx context.Context, caller job.Caller, request job.Request) (Result,
 		return r, nil
 	}
 	return r, launch.Exec(j, r.Command)
+}
+
+// A scan keeps in memory the files that have just changed, so one that is being written does not stop the next.
+const maxScans = 3
+
+func ship(ctx context.Context, j job.Job, choice choose.Choice, store *hdfsupload.Store) (*envpack.Image, []publish.Stored, error) {
+	image, err := scan.Scan(ctx, j, choice)
+	if err == nil {
+		err = check.Check(ctx, j, choice, image)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	stored, err := publish.Publish(ctx, j, store, choice, image)
+	return image, stored, err
 }

@@ -65,10 +65,11 @@ func nodeVariables(j job.Job, image *envpack.Image) map[string]string {
 			encoded[name] = value
 		}
 	}
-	if image.Env != nil {
-		if name, value := image.JobVariable(encoded); value != "" {
-			variables[name] = value
-		}
+	if name, value := image.JobVariable(); value != "" {
+		variables[name] = value
+	}
+	if name, value := envpack.SetenvVariable(encoded); value != "" {
+		variables[name] = value
 	}
 	return variables
 }

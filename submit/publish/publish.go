@@ -70,7 +70,7 @@ func Publish(ctx context.Context, j job.Job, store *hdfsupload.Store, choice cho
 // data need the word on this very line, and the project is never shared.
 func shares(j job.Job, a *envpack.Archive) bool {
 	onLine := j.Given.Value("share").Source >= confgen.ConfOption
-	return j.Settings.Share && (a.Shareable || onLine && (a.Local || a.Kind == envpack.DataKind))
+	return j.Settings.Share && (a.Shareable || onLine && (a.Local || a.Kind == envpack.DataKind && !a.Secret))
 }
 
 // madeFrom is what `ls` shows for an image.

@@ -41,13 +41,16 @@ func report(c *console.Console, name digest.Digest, image *envpack.Image, stored
 // describe sums layers up by their kind. The launcher counts as a part of the environment.
 func describe(image *envpack.Image, layers []Stored) string {
 	counts, sizes := map[envpack.Kind]int{}, map[envpack.Kind]int64{}
+	files := 0
 	for _, s := range layers {
 		kind := s.Archive.Kind
 		if kind == envpack.Launcher {
 			kind = envpack.Environment
 		}
 		counts[kind]++
-		sizes[kind] += s.Size
+		if sizes[kind] += s.Size; kind == envpack.Code {
+			files += s.Archive.Files
+		}
 	}
 	var parts []string
 	for _, kind := range []envpack.Kind{envpack.Environment, envpack.Code, envpack.DataKind, JarsKind} {
@@ -57,6 +60,9 @@ func describe(image *envpack.Image, layers []Stored) string {
 		}
 		if kind == envpack.Environment && image.Python != nil {
 			details += ", " + scan.Requirements(image)
+		}
+		if kind == envpack.Code {
+			details = console.Files(files) + ", " + details
 		}
 		if counts[kind] > 0 {
 			parts = append(parts, fmt.Sprintf("%s (%s)", kind, details))

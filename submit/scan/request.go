@@ -1,12 +1,15 @@
 package scan
 
 import (
+	"net/url"
 	"path/filepath"
 	"strings"
 
 	"sparkship/envpack"
 	"sparkship/envpack/build"
 	"sparkship/envpack/host"
+	"sparkship/internal/disk"
+	"sparkship/submit/advice"
 	"sparkship/submit/choose"
 	"sparkship/submit/job"
 	"sparkship/submit/spark"
@@ -28,8 +31,11 @@ func request(j job.Job, choice choose.Choice, cacheDir string, o options) envpac
 		r.Source.Job = file
 	}
 	if script, local := j.LocalScript(); local {
-		pyFiles, beside := j.Invocation.Brought()
-		r.Script = envpack.Script{Path: script, PyFiles: pyFiles, Beside: beside}
+		r.Job.Script, r.Job.Args = script, j.Line.AppArgs
+	}
+	r.Job.Interactive, r.Advice = j.Interactive(), advice.LeftBehind
+	if store, err := url.Parse(s.Store); err == nil && (store.Scheme == "" || store.Scheme == "file") && store.Path != "" {
+		r.Job.Never = []string{disk.Absolute(j.Dir, store.Path)}
 	}
 	r.Source.PipDir = s.PipDir
 	if j.Driver != nil && len(j.Driver.ImportDirs) > 0 { // They travel as the entries of PYTHONPATH do.

@@ -23,7 +23,12 @@ func Framework(home string) host.Framework {
 			"HADOOP_HOME", "HADOOP_CONF_DIR", "YARN_CONF_DIR",
 		},
 		Droppings: []string{"spark-warehouse", "metastore_db", "derby.log"},
-		Files:     map[string]string{pyhook.WorkerScript: pyhook.Files()[pyhook.WorkerScript]},
-		Startup:   pyhook.Startup(),
+		Furniture: []string{
+			"__spark_*", "__pyfiles__", "__app__.jar", "pyspark.zip", "py4j-*.zip",
+			"tmp", "container_tokens", "container_*.tokens", "launch_container.sh", "default_container_executor*", ".*.crc", "stdout", "stderr",
+			"spark-warehouse", "metastore_db", "derby.log",
+		},
+		Files:   map[string]string{pyhook.WorkerScript: pyhook.Files()[pyhook.WorkerScript]},
+		Startup: pyhook.Startup(),
 	}
 }

@@ -44,6 +44,15 @@ func Open(top string, vars environ.Vars) *Rules {
 	return rules
 }
 
+// Own returns the rules, or fresh ones for a directory that a repository above ignores whole, as it may a release that
+// is deployed there. That says nothing of its files.
+func (r *Rules) Own() *Rules {
+	if !r.covered {
+		return r
+	}
+	return atTop(repository{top: filepath.Join(r.tree.top, r.dir)}, r.tree.vars)
+}
+
 func atTop(repo repository, vars environ.Vars) *Rules {
 	config := readConfig(repo, vars)
 	r := &Rules{tree: &workTree{repo.top, vars, config.ignoreCase, sync.OnceValue(func() index { return readIndex(repo) })}}

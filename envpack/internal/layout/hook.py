@@ -7,6 +7,8 @@ import os
 import site
 import sys
 
+import _sparkship_job as job
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import List
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 SITES = []  # type: List[str]
 VARIABLES = []  # type: List[str]
 
-ENV_ALIAS, CODE_ALIAS = "sparkship_env", "sparkship_code"
+ENV_ALIAS = "sparkship_env"
 CA_BUNDLES = (
     "/etc/pki/tls/certs/ca-bundle.crt",
     "/etc/ssl/certs/ca-certificates.crt",
@@ -35,17 +37,17 @@ def start(**layout: "List[bytes]") -> None:
     _started = True
     written = {name: [os.fsdecode(value) for value in values] for name, values in layout.items()}
     root = _root()
-    job = _apply_job()
-    written["first"][:0] = ["@CODE@/" + record[1:] for record in job if record.startswith("F")]
-    job_last = ["@CODE@/" + record[1:] for record in job if record.startswith("L")]
-    needs_code = any(path.startswith("@CODE@") for path in written["first"] + written["last"] + job_last)
-    code = _find_code(root) if needs_code else ""
+    code = os.path.join(root, ".sparkship", "code")
+    plan = job.read(root)
+    _drop_leaked(job.values("K"))
+    _set_variables()
     _ensure_home(root)
     _ensure_user()
 
     def expand(name: str) -> "List[str]":
         home = os.environ.get("HOME", "")
-        return [v.replace("@ENV@", root).replace("@CODE@", code).replace("@HOME@", home) for v in written[name]]
+        values = [os.path.realpath(code + v[6:]) if plan and v.startswith("@CODE@") else v for v in written[name]]
+        return [v.replace("@ENV@", root).replace("@CODE@", code).replace("@HOME@", home) for v in values]
 
     for pair in expand("variables"):
         name, _, value = pair.partition("=")
@@ -59,7 +61,10 @@ def start(**layout: "List[bytes]") -> None:
     for directory in expand("sites"):
         SITES.append(directory)
         site.addsitedir(directory)
-    sys.path += [path.replace("@CODE@", code) for path in job_last]
+    if job.values("N"):
+        import _sparkship_imports
+
+        _sparkship_imports.start(plan, os.path.realpath(code))
 
 
 def _root() -> str:
@@ -68,44 +73,28 @@ def _root() -> str:
     return called if called == _ROOT or os.path.realpath(called) == os.path.realpath(_ROOT) else _ROOT
 
 
-def _find_code(root: str) -> str:
-    candidates = [os.path.join(root, ".sparkship", "code"), os.path.join(os.path.dirname(root), CODE_ALIAS)]
-    # For a process that was started by the real path of the interpreter.
-    for container in (os.path.dirname(os.environ.get("SPARKSHIP_CODE_ROOT", "")), os.curdir):
-        if os.path.realpath(os.path.join(container, ENV_ALIAS)) == os.path.realpath(root):
-            candidates.append(os.path.join(container, CODE_ALIAS))
-    for code in candidates:
-        if os.path.exists(os.path.join(code, ".sparkship", "format")):
-            os.environ["SPARKSHIP_CODE_ROOT"] = os.path.abspath(code)
-            return os.path.abspath(code)
-    # Going on could import other code of the same name, and `site` would swallow an exception.
-    message = "sparkship: this environment needs its code archive, which is not unpacked at `%s`\n" % candidates[1]
-    os.write(2, os.fsencode(message))
-    os._exit(125)
-
-
-def _apply_job() -> "List[str]":
-    """Sets the job's variables and mends its import path. Returns all its records."""
-    plain = os.environ.pop("SPARKSHIP_JOB", "")
-    job = os.environ.pop("SPARKSHIP_JOB_SECRET", plain)
-    if not job:
-        return []
-    import binascii
-
-    records = os.fsdecode(binascii.a2b_base64(job)).split("\0")
-    leaked = {os.path.normpath(record[1:]) for record in records if record.startswith("P/")}
+def _drop_leaked(shipped: "List[str]") -> None:
+    """The submitting host's PYTHONPATH reaches containers, where its entries could shadow their shipped copies."""
     inherited = os.environ.get("PYTHONPATH", "").split(":")
-    dropped = leaked.intersection(os.path.normpath(path) for path in inherited)
+    dropped = set(map(os.path.normpath, shipped)).intersection(map(os.path.normpath, inherited))
     if dropped:
         sys.path[:] = [path for path in sys.path if os.path.normpath(path) not in dropped]
         os.environ["PYTHONPATH"] = ":".join(path for path in inherited if os.path.normpath(path) not in dropped)
-    for record in records:
-        if record.startswith("E"):
-            name, _, value = record[1:].partition("=")
-            os.environ[name] = value
-            if name == "HOME":
-                os.environ["SPARKSHIP_CHOSEN_HOME"] = value
-    return records
+
+
+def _set_variables() -> None:
+    """Sets those of the job's variables that came encoded, and hides the variables that were meant for us."""
+    os.environ.pop("SPARKSHIP_JOB", None)
+    encoded = os.environ.pop("SPARKSHIP_JOB_SECRET", "")
+    if not encoded:
+        return
+    import binascii
+
+    for pair in os.fsdecode(binascii.a2b_base64(encoded)).split("\0"):
+        name, _, value = pair.partition("=")
+        os.environ[name] = value
+        if name == "HOME":
+            os.environ["SPARKSHIP_CHOSEN_HOME"] = value
 
 
 def _keep_links(root: str) -> None:

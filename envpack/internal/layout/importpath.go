@@ -3,6 +3,7 @@ package layout
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -10,50 +11,92 @@ import (
 	"strings"
 
 	"sparkship/envpack/host"
-	"sparkship/envpack/internal/marks"
+	"sparkship/envpack/internal/project"
+	"sparkship/envpack/internal/source"
 	"sparkship/envpack/internal/tree"
 	"sparkship/internal/disk"
 	"sparkship/internal/statcache"
 )
 
-// An ImportPath is sys.path as it will be on a node. Its entries begin with a mark for one of the two archives.
+// An ImportPath is sys.path as it will be on a node. Its entries begin with a mark for the environment or the code.
 type ImportPath struct {
-	// ShippedPaths are the PYTHONPATH entries that travel.
-	ShippedPaths []string
-	// ScriptFirst and ScriptLast are the directories in the code archive that this job has before and after the rest.
-	// The job's variable tells the hook of them, so that all jobs share one environment archive.
-	ScriptFirst, ScriptLast []string
+	// Own is what travels of the user's own.
+	Own *project.Selection
 	// first and last come before and after the standard library. The hook runs the .pth files of extraSites.
 	first, last, extraSites []string
-	siteNames               []string // in the environment archive
-	usesCode                bool
+	siteNames               []string // in the environment
 }
 
 // pathBuilder adds the entries of an import path one by one.
 type pathBuilder struct {
 	Installation
 	ImportPath
-	*guesser
-	Host host.Host
+	Code   *tree.Tree
+	Host   host.Host
+	picker *project.Picker
 	// placed maps an entry on this host to its places on a node.
 	placed map[string][]string
 	slots  map[string]int
+	// links maps a name in the code to the module of the user's that it stands for.
+	links map[string]string
+	// shipped holds the entries of PYTHONPATH that travel.
+	shipped []string
 }
 
-// addImportPath adds all that the interpreter and the script import from. activated is what activation adds to PYTHONPATH.
-func addImportPath(ctx context.Context, in Installation, code *tree.Tree, r Request, activated []string) (ImportPath, error) {
-	b := &pathBuilder{Installation: in, guesser: &guesser{Code: code}, Host: r.Host, placed: map[string][]string{}, slots: map[string]int{}}
-	err := b.addSites(ctx)
-	if err == nil {
-		err = b.addEntries(ctx, activated)
+// ownMark begins a place that is still this host's path, since the user's files get their names last.
+const ownMark = "@OWN@"
+
+// addImportPath adds all that the interpreter and the job import from. activated is what activation adds to PYTHONPATH.
+func addImportPath(ctx context.Context, in Installation, code *tree.Tree, r Request, activated []string) (_ ImportPath, err error) {
+	b := &pathBuilder{Installation: in, Code: code, Host: r.Host, placed: map[string][]string{}, slots: map[string]int{}, links: map[string]string{}}
+	b.picker = project.NewPicker(project.Request{
+		Job: r.Job, Host: r.Host, Config: r.Config, Data: r.Data, Env: in.Env, PythonPath: in.Python.Path,
+		Reader: source.Reader{Python: in.Python.Executable, Environ: r.Host.Environ, Cache: r.Config.Cache, Workers: r.Config.Workers},
+	})
+	if err := b.addSites(ctx); err != nil {
+		return ImportPath{}, err
 	}
-	if err == nil {
-		err = b.addScriptModules(ctx, r.Script)
+	if err := b.addEntries(ctx, activated); err != nil {
+		return ImportPath{}, err
 	}
-	if err == nil {
-		err = b.addNamedFiles(ctx)
+	if b.Own, err = b.picker.Finish(ctx, code); err != nil {
+		return ImportPath{}, err
 	}
-	return b.ImportPath, err
+	named := func(place string) string {
+		if own, ok := strings.CutPrefix(place, ownMark); ok {
+			return path.Join("@CODE@", b.Own.Name(own))
+		}
+		return place
+	}
+	b.first, b.last, b.Own.Shipped = mapped(b.first, named), mapped(b.last, named), b.shipped
+	for _, name := range slices.Sorted(maps.Keys(b.links)) {
+		b.link(name, b.Own.Name(disk.Resolved(b.links[name])))
+	}
+	return b.ImportPath, nil
+}
+
+// link makes a name in the code lead to another. A package that has a part elsewhere gets a link for each of its own.
+func (b *pathBuilder) link(name, to string) {
+	if e := b.Code.Get(to); e == nil {
+		return
+	} else if e.Kind != tree.Dir || !b.hasLinksBelow(name) {
+		b.Code.PutLink(name, to)
+		return
+	}
+	for _, e := range slices.Collect(b.Code.All()) {
+		if below := path.Join(name, path.Base(e.Name)); path.Dir(e.Name) == to && b.links[below] == "" {
+			b.link(below, e.Name)
+		}
+	}
+}
+
+func (b *pathBuilder) hasLinksBelow(name string) bool {
+	for other := range b.links {
+		if other != name && disk.Within(name, other) {
+			return true
+		}
+	}
+	return false
 }
 
 // addEntries adds what is no site directory, and notes the order of all.
@@ -66,17 +109,23 @@ func (b *pathBuilder) addEntries(ctx context.Context, activated []string) error 
 		return err
 	}
 	for _, entry := range slices.Concat(filepath.SplitList(b.Host.Environ.Get("PYTHONPATH")), activated) {
-		// An empty entry means the working directory, but comes from `PYTHONPATH=$PYTHONPATH:x` rather than from a wish.
-		// Only what the script imports from there travels.
 		dir := disk.Absolute(b.Host.Dir, entry)
-		if entry == "" || b.isStdlib(dir) {
+		if b.isStdlib(dir) {
+			continue
+		}
+		// An empty entry means the working directory, but comes from `PYTHONPATH=$PYTHONPATH:x` rather than from a wish.
+		if entry == "" {
+			places, err := b.addSearched(ctx, disk.Resolved(dir))
+			if b.first = append(b.first, places...); err != nil {
+				return err
+			}
 			continue
 		}
 		if err := b.addRoots(ctx, []string{dir}, &b.first); err != nil {
 			return err
 		}
-		if len(b.placed[disk.Resolved(dir)]) > 0 && !slices.Contains(b.ShippedPaths, entry) {
-			b.ShippedPaths = append(b.ShippedPaths, entry)
+		if len(b.placed[disk.Resolved(dir)]) > 0 && path.IsAbs(entry) && !slices.Contains(b.shipped, entry) {
+			b.shipped = append(b.shipped, entry)
 		}
 	}
 	if err := b.addRoots(ctx, slices.DeleteFunc(slices.Clone(b.Python.Path[stdlibAt:]), b.isStdlib), &b.last); err != nil {
@@ -117,8 +166,10 @@ func (b *pathBuilder) addRoot(ctx context.Context, root string) ([]string, error
 	case err != nil:
 		return b.addInsideZip(ctx, root)
 	case b.Env.IsHome(root):
-		b.Env.Notice(fmt.Errorf("left out `%s`: it is on the import path, but a home directory is never packed; move the modules to a directory of their own", root))
-		return nil, nil
+		if b.picker.Job.Script == "" {
+			b.Env.Notice(fmt.Errorf("left out `%s`: it is on the import path, but a home directory is never packed; move the modules to a directory of their own", root))
+		}
+		return b.addSearched(ctx, root)
 	case isSiteDir(root):
 		name := b.slot(path.Join(OwnDir, "path"))
 		if err := b.addSite(ctx, root, name); err != nil {
@@ -129,10 +180,17 @@ func (b *pathBuilder) addRoot(ctx context.Context, root string) ([]string, error
 		name := path.Join(b.slot(path.Join(OwnDir, "path")), path.Base(root))
 		return []string{inEnv(name)}, b.Env.Mount(ctx, tree.Mount{Source: root, Name: name})
 	case !stat.IsDir():
-		dir, base := b.slot("path"), "modules.zip"
-		return []string{path.Join(b.inCode(dir), base)}, b.Code.Adopt(ctx, tree.Mount{Source: root, Name: path.Join(dir, base)})
+		return []string{ownMark + root}, b.picker.AddImportFile(ctx, root)
 	}
 	return b.addDirectory(ctx, root)
+}
+
+// addSearched adds a directory of which only what the job imports travels.
+func (b *pathBuilder) addSearched(ctx context.Context, dir string) ([]string, error) {
+	if job := b.picker.Job; dir == "/" || job.Script == "" && !job.Interactive {
+		return nil, nil
+	}
+	return []string{ownMark + dir}, b.picker.AddSearchDir(ctx, dir)
 }
 
 // addInsideZip serves an entry such as `deps.zip/lib`. Anything else that does not exist has no place.
@@ -156,23 +214,15 @@ func (b *pathBuilder) addDirectory(ctx context.Context, dir string) (places []st
 	if err != nil {
 		return nil, err
 	}
-	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return installed[e.Name()] || b.Host.Framework.Supplies(e.Name()) })
-	own, err := b.importables(dir, entries)
-	if err != nil {
-		return nil, err
-	}
+	hasOwn := slices.ContainsFunc(entries, func(e os.DirEntry) bool {
+		return !installed[e.Name()] && e.Name()[0] != '.' && e.Name() != "__pycache__" && !b.Host.Framework.Supplies(e.Name())
+	})
 	// A project keeps its place even while it is empty, so that the environment does not depend on what it holds.
-	if len(own) > 0 || len(installed) == 0 {
-		name := b.slot("path")
-		if path.Base(dir) == "src" {
-			name += "/src" // lets `exclude` use the paths that the user knows
+	if hasOwn || len(installed) == 0 {
+		if err := b.picker.AddImportDir(ctx, dir, installed); err != nil {
+			return nil, err
 		}
-		places = append(places, b.inCode(name))
-		for _, part := range own {
-			if err := b.addOwn(ctx, dir, part, name); err != nil {
-				return nil, err
-			}
-		}
+		places = append(places, ownMark+dir)
 	}
 	if len(installed) == 0 {
 		return places, nil
@@ -231,29 +281,20 @@ func (b *pathBuilder) addEditables(ctx context.Context, first bool) error {
 	return nil
 }
 
-// addModule takes only importable parts where a package is mapped onto the whole project.
+// addModule adds a module or a package of the user's, which a node imports through a link of that name in the code.
 func (b *pathBuilder) addModule(ctx context.Context, source, name string) error {
-	parts := []string{""}
-	if marks.IsSourceTop(source) || b.Env.IsHome(disk.Resolved(source)) {
-		entries, err := os.ReadDir(source)
-		if err != nil {
-			return statcache.Unreadable(source, err)
-		}
-		if parts, err = b.importables(source, entries); err != nil {
-			return err
-		}
+	if !disk.Exists(source) || b.Env.IsHome(disk.Resolved(source)) {
+		return nil
 	}
-	for _, part := range parts {
-		if err := b.addOwn(ctx, disk.Resolved(source), part, name); err != nil {
-			return err
-		}
+	if _, installed := b.Env.Locate(disk.Resolved(source)); installed { // compiled by the install
+		return b.Code.Mount(ctx, tree.Mount{Source: source, Name: name})
 	}
-	return nil
+	b.links[name] = source
+	return b.picker.AddImportFile(ctx, source)
 }
 
-// inCode adds a directory to the code archive, and returns its place on a node.
+// inCode adds a directory to the code, and returns its place on a node.
 func (b *pathBuilder) inCode(name string) string {
-	b.usesCode = true
 	b.Code.AddDir(name)
 	return path.Join("@CODE@", name)
 }

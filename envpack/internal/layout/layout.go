@@ -3,13 +3,13 @@ package layout
 
 import (
 	"context"
-	"path"
 	"path/filepath"
 
 	"sparkship/envpack/fault"
 	"sparkship/envpack/host"
 	"sparkship/envpack/internal/activation"
 	"sparkship/envpack/internal/probe"
+	"sparkship/envpack/internal/project"
 	"sparkship/envpack/internal/tree"
 )
 
@@ -18,11 +18,12 @@ const OwnDir = ".sparkship"
 
 // Request is an interpreter and its circumstances.
 type Request struct {
-	Python  probe.Interpreter
-	Host    host.Host
-	Script  Script
-	Config  tree.Config
-	Include []string
+	Python probe.Interpreter
+	Host   host.Host
+	Job    project.Job
+	Config tree.Config
+	// Data maps each directory that travels as data to its alias.
+	Data map[string]string
 }
 
 // Layout is the content of the environment archive and the code archive.
@@ -60,9 +61,8 @@ func Plan(ctx context.Context, r Request) (*Layout, error) {
 	}
 	libraryPath := append(filepath.SplitList(r.Host.Environ.Get("LD_LIBRARY_PATH")), activated.LibraryPath...)
 	l := &Layout{Installation: installation, ImportPath: importPath}
-	if importPath.usesCode {
+	if !code.IsEmpty() {
 		l.Code = code
-		code.PutText(path.Join(OwnDir, "format"), format)
 	}
 	if l.Native, err = installation.addNative(ctx, r, l.Code, libraryPath); err != nil {
 		return nil, err

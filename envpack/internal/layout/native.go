@@ -42,7 +42,7 @@ func (in Installation) addNative(ctx context.Context, r Request, code *tree.Tree
 	if err != nil {
 		return n, err
 	}
-	withData, err := n.Linker.AddLoaded(ctx, observed, in.hostPaths(r.Include, code))
+	withData, err := n.Linker.AddLoaded(ctx, observed, in.hostPaths(r.Config.Include, code))
 	if err != nil {
 		return n, err
 	}

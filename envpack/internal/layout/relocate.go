@@ -22,15 +22,11 @@ var nodePrograms = []string{"kinit", "klist", "kdestroy", "kvno", "kswitch", "kp
 
 // relocate hashes the files, and takes this host's paths and credentials out of them.
 func relocate(ctx context.Context, in Installation, code *tree.Tree, siteNames []string) error {
-	guesser := &guesser{Code: code}
 	bin := path.Join(in.CondaName, "bin")
 	for _, t := range []*tree.Tree{in.Env, code} {
 		if err := t.ResolveLinks(ctx); err != nil {
 			return err
 		}
-	}
-	if err := checkCodeSize(code); err != nil {
-		return err
 	}
 	for _, t := range []*tree.Tree{in.Env, code} {
 		if err := t.Identify(ctx); err != nil {
@@ -40,7 +36,7 @@ func relocate(ctx context.Context, in Installation, code *tree.Tree, siteNames [
 			if e.Kind != tree.File || e.Source.Path == "" {
 				continue
 			}
-			if err := in.relocateFile(ctx, t, e, guesser, siteNames); err != nil {
+			if err := in.relocateFile(ctx, t, e, siteNames); err != nil {
 				return err
 			}
 		}
@@ -53,7 +49,7 @@ func relocate(ctx context.Context, in Installation, code *tree.Tree, siteNames [
 	return nil
 }
 
-func (in Installation) relocateFile(ctx context.Context, t *tree.Tree, e *tree.Entry, guesser *guesser, siteNames []string) error {
+func (in Installation) relocateFile(ctx context.Context, t *tree.Tree, e *tree.Entry, siteNames []string) error {
 	dir, base := path.Split(e.Name)
 	dir = strings.TrimSuffix(dir, "/")
 	isMetadata := strings.HasSuffix(dir, ".dist-info") || strings.HasSuffix(dir, ".egg-info") || strings.HasSuffix(dir, "/EGG-INFO")
@@ -64,8 +60,6 @@ func (in Installation) relocateFile(ctx context.Context, t *tree.Tree, e *tree.E
 		e.Edit = rewrite.Record()
 	case isMetadata && rewrite.HoldsURLs(base) || strings.HasSuffix(base, ".egg-info"):
 		e.Edit = rewrite.Metadata()
-	case t != in.Env && e.Own:
-		return guesser.dropPrivate(ctx, e)
 	case t != in.Env:
 	case strings.HasSuffix(base, ".pth") && slices.Contains(siteNames, dir):
 		return in.relocatePth(ctx, e)

@@ -13,6 +13,7 @@ import (
 	"sparkship/envpack/internal/adapt"
 	"sparkship/envpack/internal/rewrite"
 	"sparkship/envpack/internal/tree"
+	"sparkship/envpack/internal/workdir"
 	"sparkship/internal/disk"
 	"sparkship/internal/statcache"
 )
@@ -56,8 +57,10 @@ func (b *pathBuilder) addSite(ctx context.Context, site, name string) error {
 		return statcache.Unreadable(site, err)
 	}
 	elsewhere := map[string]bool{hookModule: true, hookPth: true, "_virtualenv.pth": true, "_virtualenv.py": true}
-	for base := range adapt.Mover() {
-		elsewhere[base] = true
+	for _, ours := range []map[string]string{adapt.Mover(), workdir.Modules()} {
+		for base := range ours {
+			elsewhere[base] = true
+		}
 	}
 	for _, editable := range b.Python.Editables {
 		if path.Dir(editable.DistInfo) == site {
@@ -74,7 +77,7 @@ func (b *pathBuilder) addSite(ctx context.Context, site, name string) error {
 				b.placed[site] = append(b.placed[site], b.inCode(linked))
 			}
 			elsewhere[entry.Name()] = true
-			if err := b.Code.Adopt(ctx, tree.Mount{Source: source, Name: path.Join(linked, entry.Name()), Own: true}); err != nil {
+			if err := b.addModule(ctx, source, path.Join(linked, entry.Name())); err != nil {
 				return err
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"sparkship/envpack/host"
 	"sparkship/envpack/internal/activation"
 	"sparkship/envpack/internal/tree"
+	"sparkship/envpack/internal/workdir"
 	"sparkship/internal/disk"
 )
 
@@ -35,7 +36,11 @@ func inEnv(name string) string { return path.Join("@ENV@", name) }
 // HookFiles names the files that the interpreter needs in order to start as it would on a node.
 func (in Installation) HookFiles() []string {
 	site := path.Join("lib", path.Base(in.Stdlib), "site-packages")
-	return []string{path.Join(site, hookModule), path.Join(site, hookPth)}
+	files := []string{path.Join(site, hookModule), path.Join(site, hookPth)}
+	for base := range workdir.Modules() {
+		files = append(files, path.Join(site, base))
+	}
+	return files
 }
 
 // addNodeData adds the time zones and certificate authorities that a bare node lacks.
@@ -101,6 +106,9 @@ func (in Installation) addHook(p ImportPath, activated activation.Effect, data n
 		p.last = append(p.last, own)
 	}
 	in.Env.PutText(files[0], hook)
+	for base, text := range workdir.Modules() {
+		in.Env.PutText(path.Join(in.OwnSite(), base), text)
+	}
 	in.Env.PutText(files[1], fmt.Sprintf(
 		"import _sparkship; _sparkship.start(first=%s, last=%s, sites=%s, variables=%s, certificates=%s, programs=%s, spare_programs=%s)\n",
 		literal(p.first), literal(p.last), literal(p.extraSites),

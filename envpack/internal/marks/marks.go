@@ -30,6 +30,14 @@ func IsSourceTop(dir string) bool {
 // IsEnvironmentMark knows the names that only the top of an environment holds.
 func IsEnvironmentMark(base string) bool { return base == "pyvenv.cfg" || base == "conda-meta" }
 
+// IsEnvironment reports whether dir is the top of an environment.
+func IsEnvironment(dir string) bool { return holdsAny(dir, "pyvenv.cfg", "conda-meta") }
+
+// IsEnvironmentPart knows what an environment holds at its top, which it may share with a project.
+func IsEnvironmentPart(base string) bool {
+	return IsEnvironmentMark(base) || slices.Contains([]string{"bin", "lib", "lib64", "include", "share", "etc", "man"}, base)
+}
+
 // IsVersionControl knows where version control keeps its data.
 func IsVersionControl(base string) bool { return base == ".git" || base == ".hg" || base == ".svn" }
 

@@ -6,12 +6,14 @@ package native
 
 import (
 	"context"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"sparkship/envpack/fault"
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/disk"
 	"sparkship/internal/hint"
 	"sparkship/internal/statcache"
 )
@@ -58,6 +60,7 @@ func (l *Linker) Arch() string { return Arch(l.interpreter.Machine) }
 type pass struct {
 	*Linker
 	tree  *tree.Tree
+	under string // the part of it that counts
 	dir   string // where its libraries go
 	queue []object
 }
@@ -71,16 +74,28 @@ func (l *Linker) CompleteEnv(ctx context.Context) error {
 	return p.addUnwinder(ctx)
 }
 
-// CompleteCode gives the code archive the libraries that only it needs, so that the environment does not depend on it.
+// CompleteCode gives the code the libraries that only it needs, so that the environment does not depend on it. Each of
+// its top directories has its own, since they move apart on a node.
 func (l *Linker) CompleteCode(ctx context.Context, code *tree.Tree) error {
-	return (&pass{Linker: l, tree: code, dir: "lib"}).run(ctx)
+	tops := map[string]bool{}
+	for e := range code.All() {
+		if top, _, _ := strings.Cut(e.Name, "/"); e.Source.Class == statcache.ELF {
+			tops[top] = true
+		}
+	}
+	for _, top := range slices.Sorted(maps.Keys(tops)) {
+		if err := (&pass{Linker: l, tree: code, under: top, dir: top + "/.sparkship-lib"}).run(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *pass) run(ctx context.Context) error {
 	var optional []object
 	for e := range p.tree.All() {
 		// A compiler's sysroot holds a glibc to link against, which nothing loads.
-		if e.Source.Class != statcache.ELF || e == p.interpreter.Entry || strings.Contains(e.Name, "/sysroot/") {
+		if e.Source.Class != statcache.ELF || e == p.interpreter.Entry || strings.Contains(e.Name, "/sysroot/") || !disk.Within(p.under, e.Name) {
 			continue
 		}
 		o, err := describe(ctx, p.tree.Cache, e)

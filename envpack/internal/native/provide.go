@@ -8,6 +8,7 @@ import (
 
 	"sparkship/envpack/internal/elffile"
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/disk"
 )
 
 // throughInterpreter stands for the directory that a module reaches by the interpreter's DT_RPATH.
@@ -20,7 +21,7 @@ func (p *pass) provide(ctx context.Context, o object, needed string) (dir string
 	if source == "" {
 		return "", false, nil
 	}
-	if name, ok := p.tree.Locate(source); ok && path.Dir(name) != p.dir {
+	if name, ok := p.tree.Locate(source); ok && path.Dir(name) != p.dir && disk.Within(p.under, name) {
 		return path.Dir(name), true, nil
 	}
 	if !o.Program && p.env.Get(path.Join(p.libDir, soname)) != nil {

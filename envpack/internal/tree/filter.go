@@ -13,7 +13,7 @@ import (
 
 func (t *Tree) leavesOut(m Mount, dir, base string) bool {
 	if t.Data {
-		return base == ".git" || base == ".env" || strings.HasPrefix(base, ".env.")
+		return base == ".git"
 	}
 	return redact.IsSecretFile(base, m.Own) || base == "__pycache__" || m.Own && marks.IsLitter(base) || m.Skip != nil && m.Skip(dir, base)
 }

@@ -55,6 +55,9 @@ func (t *Tree) resolve(ctx context.Context, link *Entry) error {
 	}
 	t.Remove(link.Name)
 	name, _ := t.nameFor(target)
+	if err != nil && t.Data {
+		t.Notice(fmt.Errorf("left out `%s`: it links to `%s`, which does not exist", link.Source.Path, link.Target))
+	}
 	if err != nil || t.Exclude.Match(name, target) || !t.mayFollow(link.Source.Path, target) {
 		return nil
 	}
@@ -63,14 +66,9 @@ func (t *Tree) resolve(ctx context.Context, link *Entry) error {
 
 // mayFollow decides on a link whose target, links resolved, is not in the archive.
 func (t *Tree) mayFollow(link, target string) bool {
-	// Directories that both lie in say nothing: a venv may itself be called `.env`.
-	shared := path.Dir(link)
-	for !disk.Within(shared, target) {
-		shared = path.Dir(shared)
-	}
-	way, _ := disk.Below(shared, target)
+	way := Way(link, target)
 	switch {
-	case slices.ContainsFunc(strings.Split(way, "/"), func(base string) bool { return redact.IsSecretFile(base, true) }):
+	case !t.Data && slices.ContainsFunc(strings.Split(way, "/"), func(base string) bool { return redact.IsSecretFile(base, true) }):
 		t.Notice(fmt.Errorf("left out `%s`: it links to `%s`, which may hold credentials", link, target))
 	case way == "" || t.IsHome(target):
 		t.Notice(fmt.Errorf("left out `%s`: it links to the whole of `%s`", link, target))
@@ -80,6 +78,17 @@ func (t *Tree) mayFollow(link, target string) bool {
 		return true
 	}
 	return false
+}
+
+// Way returns the part of target below the directory that holds it and link. The directories that both lie in say
+// nothing of either: a venv may itself be called `.env`.
+func Way(link, target string) string {
+	shared := path.Dir(link)
+	for !disk.Within(shared, target) {
+		shared = path.Dir(shared)
+	}
+	way, _ := disk.Below(shared, target)
+	return way
 }
 
 // IsHome reports whether dir, links resolved, is the user's home or holds it.

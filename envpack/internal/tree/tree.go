@@ -15,11 +15,12 @@ import (
 
 // Config is what the trees of one scan share.
 type Config struct {
-	Cache   *statcache.Cache
-	Exclude Patterns
+	Cache *statcache.Cache
+	// Exclude leaves out what it matches, and Include sends what would stay behind of the user's own.
+	Exclude, Include Patterns
 	// Home is the user's home directory, links resolved. It is never packed.
 	Home string
-	// Data marks a tree that the user asked for whole: only `.git` and `.env` files are left out of it.
+	// Data marks a tree that the user asked for whole: only `.git` and other users' files are left out of it.
 	Data     bool
 	Workers  int
 	Progress func(done, total int64)
@@ -43,6 +44,9 @@ func New(config Config) *Tree { return &Tree{Config: config, byName: map[string]
 
 // Get returns the entry of that name, or nil.
 func (t *Tree) Get(name string) *Entry { return t.byName[name] }
+
+// IsEmpty reports whether nothing has been added.
+func (t *Tree) IsEmpty() bool { return len(t.byName) == 0 }
 
 // All yields the entries so far, in no fixed order.
 func (t *Tree) All() iter.Seq[*Entry] {
@@ -82,6 +86,18 @@ func (t *Tree) AddDir(name string) {
 		t.AddDir(path.Dir(name))
 		t.insert(&Entry{Name: name, Kind: Dir})
 	}
+}
+
+// Add adds an entry that the caller has made. If it is a link, its target is final.
+func (t *Tree) Add(e *Entry) error {
+	t.insert(e)
+	return t.charge(e.Source.Path, 1, e.Source.Stat.Size)
+}
+
+// AddRoot adds an empty directory, and lets Locate know that what is added to it comes from source.
+func (t *Tree) AddRoot(source, name string) {
+	t.AddDir(name)
+	t.mounts = append(t.mounts, Mount{Source: source, Name: name})
 }
 
 // PutText adds a file of our own, in place of any that had its name.

@@ -5,15 +5,14 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"slices"
+	"path"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 
 	"sparkship/envpack/fault"
 	"sparkship/envpack/internal/marks"
+	"sparkship/internal/disk"
 	"sparkship/internal/statcache"
 )
 
@@ -88,101 +87,34 @@ func (t *Tree) gather(l *listing) {
 	}
 }
 
-var scratch = sync.Pool{New: func() any { return new([32 << 10]byte) }}
-
 func (t *Tree) list(m Mount, l *listing) error {
 	source, name := join(m.Source, l.dir), join(m.Name, l.dir)
-	buffer := scratch.Get().(*[32 << 10]byte)
-	defer scratch.Put(buffer)
-	fd, err := unix.Open(source, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return vanishedOrUnreadable(source, err)
-	}
-	defer unix.Close(fd)
-	bases, err := t.readNames(fd, source, buffer[:])
-	if err != nil {
-		return err
-	}
-	if m.Own && !t.Data && l.dir != "" && slices.ContainsFunc(bases, marks.IsEnvironmentMark) {
-		return nil // an environment kept among the sources
-	}
-
-	l.entries = make([]Entry, 0, len(bases))
-	var bytes int64
-	for _, base := range bases {
-		e := Entry{Name: join(name, base), Source: statcache.File{Path: join(source, base)}, Own: m.Own}
-		if strings.HasSuffix(e.Source.Path, e.Name) {
+	exposed := t.Data && disk.IsWorldWritable(source)
+	entries, err := list(source, maxEntries, func(e *Entry) bool {
+		base := e.Name
+		if e.Name, e.Own = join(name, base), m.Own; strings.HasSuffix(e.Source.Path, e.Name) {
 			e.Name = e.Source.Path[len(e.Source.Path)-len(e.Name):] // The two then share their bytes.
 		}
-		if t.leavesOut(m, l.dir, base) || t.Exclude.Match(e.Name, e.Source.Path) {
-			continue
-		}
-		if err := e.describe(fd, base, buffer[:]); err != nil {
-			return vanishedOrUnreadable(e.Source.Path, err)
-		}
-		switch e.Kind {
-		case Dir:
-			l.below = append(l.below, &listing{dir: join(l.dir, base)})
-		case File:
-			bytes += e.Source.Stat.Size
-		case removed:
-			continue
-		}
-		l.entries = append(l.entries, e)
-	}
-	return t.charge(source, 0, bytes)
-}
-
-func (t *Tree) readNames(fd int, source string, buffer []byte) ([]string, error) {
-	var bases []string
-	for {
-		n, err := unix.Getdents(fd, buffer)
-		switch {
-		case errors.Is(err, unix.EINTR):
-			continue
-		case err != nil:
-			return nil, vanishedOrUnreadable(source, err)
-		case n == 0:
-			slices.Sort(bases)
-			return bases, nil
-		}
-		var count int
-		_, count, bases = unix.ParseDirent(buffer[:n], -1, bases)
-		if err := t.charge(source, count, 0); err != nil {
-			return nil, err
-		}
-	}
-}
-
-// describe leaves a socket, a pipe or a device without a kind.
-func (e *Entry) describe(dirfd int, base string, buffer []byte) error {
-	var st unix.Stat_t
-	err := unix.Fstatat(dirfd, base, &st, unix.AT_SYMLINK_NOFOLLOW)
-	for errors.Is(err, unix.EINTR) {
-		err = unix.Fstatat(dirfd, base, &st, unix.AT_SYMLINK_NOFOLLOW)
-	}
-	if err != nil {
-		return err
-	}
-	e.Source.Stat = statcache.FromUnix(&st)
-	switch stat := e.Source.Stat; {
-	case stat.IsDir():
-		e.Kind = Dir
-	case stat.IsRegular():
-		e.Kind, e.Exec = File, stat.Mode&0o111 != 0
-	case stat.IsLink():
-		n, err := unix.Readlinkat(dirfd, base, buffer)
-		if err != nil {
-			return err
-		}
-		e.Kind, e.Target = Link, string(buffer[:n])
-	}
-	return nil
-}
-
-func vanishedOrUnreadable(source string, err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
+		return !t.leavesOut(m, l.dir, base) && !t.Exclude.Match(e.Name, e.Source.Path) && (!exposed || !disk.Planted(e.Source.Path, m.Source))
+	})
+	switch {
+	case errors.Is(err, ErrTooMany):
+		return t.charge(source, maxEntries+1, 0)
+	case errors.Is(err, fs.ErrNotExist):
 		return statcache.Changed(source)
+	case err != nil:
+		return statcache.Unreadable(source, err)
+	case m.Own && !t.Data && l.dir != "" && marks.IsEnvironment(source):
+		return nil // an environment kept among the sources
 	}
-	return statcache.Unreadable(source, err)
+	var bytes int64
+	for i := range entries {
+		if e := &entries[i]; e.Kind == Dir {
+			l.below = append(l.below, &listing{dir: join(l.dir, path.Base(e.Name))})
+		} else if e.Kind == File {
+			bytes += e.Source.Stat.Size
+		}
+	}
+	l.entries = entries
+	return t.charge(source, len(entries), bytes)
 }

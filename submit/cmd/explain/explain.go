@@ -38,6 +38,7 @@ type explanation struct {
 	Environment *explainedEnv      `json:"environment,omitempty"`
 	Digest      string             `json:"digest,omitempty"`
 	LeftOut     []string           `json:"left_out,omitempty"`
+	Files       []explainedFile    `json:"files,omitempty"`
 	Changes     *explainedChanges  `json:"changes,omitempty"`
 	Archives    []explainedArchive `json:"archives"`
 	Settings    []explainedValue   `json:"settings"`
@@ -160,6 +161,7 @@ func (e *explanation) describe(image *envpack.Image, source string) {
 	for _, notice := range image.Notices {
 		e.LeftOut = append(e.LeftOut, console.OneLine(notice))
 	}
+	e.Files = explainFiles(image)
 	python := image.Python
 	entries, size := image.Totals(envpack.Environment)
 	e.Environment = &explainedEnv{

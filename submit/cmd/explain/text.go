@@ -32,6 +32,7 @@ func (e *explanation) print() error {
 	} else {
 		section("untouched", e.Reason)
 	}
+	section("your files", fileLines(e.Files)...)
 	section("notes", e.LeftOut...)
 	section("changed", e.Changes.lines()...)
 	section("archives", e.archiveLines()...)

@@ -1,0 +1,138 @@
+package envpack_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestReadingWhatStayedBehindStopsTheJob(t *testing.T) {
+	t.Parallel()
+	tr := newTrial(t)
+	dir := write(tr.dir+"/repo", "setup.py", "", ".gitignore", "local*\nmany\n", "job.py", "", ".env", "A=1", "job.log", "old", "local.ini", "[a]",
+		"local_settings.py", "x = 1", "local_fast.so", "x", "local.zip", "x", "local.lock", "", "many/__init__.txt", "x")
+	for i := range 2500 {
+		write(dir, fmt.Sprint("many/", i), "x")
+	}
+	tr.options.Host.Dir = dir
+	const head = "import configparser, glob, os, pathlib, runpy, shutil, sys\n"
+	for _, root := range []bool{false, true} {
+		if tr.submit(dir + "/job.py"); root {
+			write(tr.node.root, asRoot, "")
+			tr.wantThere("b''", "-c", "import io; print(io.FileIO('.env').read())") // The mode does not stop root.
+		}
+		for _, c := range [][3]string{
+			{".env", "credential", "try: open('.env')\nexcept Exception: pass"},
+			{".env", "credential", "os.open(b'.env', os.O_RDONLY)"},
+			{".env", "credential", "pathlib.Path('.env').read_text()"},
+			{".env", "credential", "os.access('.env', os.R_OK) and shutil.copy('.env', 'copy')"},
+			{".env", "credential", fmt.Sprintf("open(%q)", dir+"/.env")},
+			{".env", "credential", fmt.Sprintf("open(%q)", "/containers/another/sparkship_code"+dir+"/.env")},
+			{".env", "credential", "from multiprocessing.pool import ThreadPool; ThreadPool(1).map(open, ['.env'])"},
+			{"local.ini", "git ignores", "configparser.ConfigParser().read('local.ini')"},
+			{"local.ini", "git ignores", "os.symlink('local.ini', 'other'); open('other')"},
+			{"local_settings.py", "git ignores", "try: import local_settings\nexcept ImportError: pass"},
+			{"local_settings.py", "git ignores", "runpy.run_path('local_settings.py')"},
+			{"local_fast.so", "git ignores", "try: import local_fast\nexcept ImportError: pass"},
+			{"local.zip", "git ignores", "sys.path.insert(0, 'local.zip'); import colorsys"},
+			{"job.log", "is a log", "open('job.log', 'a').write('more'); open('job.log')"},
+			{"many/7", "git ignores", "os.path.exists('many/7')"},
+			{"many/7", "git ignores", "configparser.ConfigParser().read('many/7')"},
+			{"many", "git ignores", "glob.glob('many/*')"},
+		} {
+			tr.wantStop(dir+"/"+c[0], c[1], "-c", head+c[2])
+		}
+		tr.wantThere("True new new", "-c", head+`
+import importlib.metadata, importlib.util, logging, pickle, pkgutil
+list(pkgutil.iter_modules()), importlib.metadata.entry_points(), importlib.util.find_spec("local_settings"), open("local.lock").read()
+logging.FileHandler("job.log").close()
+os.remove("local.zip")
+os.makedirs("many/new/dir")
+pickle.loads(pickle.dumps(open))
+for name in ".env", "many/7":
+    pathlib.Path(name).write_text("new")
+print("local.ini" in os.listdir(), open(".env").read(), open("many/7").read())`)
+	}
+}
+
+// For any layout and any way to reach a file, the node prints what this host does, or stops and names that file.
+func TestTheSameAnswerOrAStop(t *testing.T) {
+	t.Parallel()
+	tr := newTrial(t)
+	dirs := []string{".", "conf", "conf/local", "pkg", "pkg/data", "out", "jobs", ".hidden", "my files", "src/app"}
+	names := []string{"a.sql", "é b.txt", "rates.csv", "gen.bin", "run.log", "mod.py", "local_mod.py"}
+	secrets := []string{".env", "server.key", "id_rsa", "client.keytab", "cert.pem"}
+	bases := []string{
+		`os.path.join(os.path.dirname(__file__), UP)`, `str(Path(__file__).resolve().parent / UP)`, `os.path.relpath(os.path.join(sys.path[0], UP))`,
+		`os.path.join(os.getcwd(), FROM_DIR)`, `FROM_DIR`,
+	}
+	readers := []string{
+		`open(P).read()`, `Path(P).read_bytes()`, `os.read(os.open(P, os.O_RDONLY), 99)`, `open(shutil.copy(P, tempfile.mkdtemp())).read()`,
+		`open(P).read() if os.path.isfile(P) else "default"`, `[open(p).read() for p in glob.glob(glob.escape(P) + "*")]`,
+		`quietly(lambda: codecs.open(P, encoding="utf-8").read())`, `os.path.basename(P) in os.listdir(os.path.dirname(P))`,
+	}
+	stops, answers := 0, 0
+	for seed := range uint64(12) {
+		tr.each(fmt.Sprint("seed ", seed), func(tr *trial, dir string) {
+			random := rand.New(rand.NewPCG(seed, 11))
+			pick := func(from []string) string { return from[random.IntN(len(from))] }
+			write(dir, pick([]string{".git/HEAD", "pyproject.toml", "README"}), "", "pkg/__init__.py", "",
+				".gitignore", pick([]string{"", "/out\n*.bin\nlocal*\n", "*.txt\r\nconf/\r\n!a.sql\r\n"}))
+			var files []string
+			for range 8 {
+				name := path.Join(pick(dirs), pick(names))
+				write(dir, name, fmt.Sprintf("at = %q", name))
+				files = append(files, name)
+			}
+			secret := path.Join(pick(dirs), pick(secrets))
+			write(dir, secret, privateKey+private)
+			scriptDir, workingDir := pick([]string{".", "jobs", "src/app"}), pick([]string{".", ".", "conf", "jobs"})
+			check(os.MkdirAll(dir+"/"+workingDir, 0o755))
+			tr.options.Host.Dir = path.Join(dir, workingDir)
+
+			program := fmt.Sprintf(`import codecs, glob, importlib, os, shutil, sys, tempfile
+from pathlib import Path
+UP, FROM_DIR = %q, %q
+def quietly(read):
+    try: return read()
+    except Exception: return "default"
+def load(path):
+    sys.path.insert(0, os.path.dirname(path))
+    return quietly(lambda: importlib.import_module(Path(path).stem).at)
+`, must(filepath.Rel(scriptDir, ".")), must(filepath.Rel(workingDir, ".")))
+			files = append(files, secret)
+			for i, file := range files {
+				name, reader := fmt.Sprintf("%q", file), pick(readers)
+				if random.IntN(2) == 0 {
+					name = fmt.Sprintf("bytes.fromhex('%x').decode()", file) // No reading of the source can tell.
+				}
+				if path.Ext(file) == ".py" {
+					reader = "load(P)"
+				}
+				program += fmt.Sprintf("if sys.argv[1] == '%d':\n    P = os.path.join(%s, %s)\n    print(%s)\n", i, pick(bases), name, reader)
+			}
+			script := write(path.Join(dir, scriptDir, "job.py"), "", program)
+			tr.submit(script)
+			tr.node.wantNowhere(private)
+			for i, file := range files {
+				here := tr.here(script, fmt.Sprint(i))
+				stdout, stderr, err := tr.there("job.py", fmt.Sprint(i))
+				switch named := path.Join(dir, file); {
+				case err == nil && stdout == here:
+					answers++
+				case err != nil && strings.Contains(stderr, "sparkship: `"+named+"` stayed"):
+					stops++
+				default:
+					tr.Errorf("%s, from %s: this host printed %q, and the node %q: %v\n%s\n%s", file, workingDir, here, stdout, err, stderr, program)
+				}
+			}
+		})
+	}
+	if stops < 10 || answers < 2*stops/3 {
+		t.Errorf("%d answers and %d stops: the cases do not cover both", answers, stops)
+	}
+}
