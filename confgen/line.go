@@ -157,6 +157,12 @@ func (l Line) SparkOptions() []string {
 	return slices.Clone(l.Words[:l.optionsEnd])
 }
 
+// WithResource returns the same options with another application file and arguments.
+func (l Line) WithResource(resource string, args []string) Line {
+	l.Words, l.Resource, l.AppArgs = slices.Concat(l.Words[:l.optionsEnd], []string{resource}, args), resource, args
+	return l
+}
+
 // Submits is false for the lines that only print or manage something.
 func (l Line) Submits() bool {
 	return !l.Has("--version", "--help", "--usage-error", "--kill", "--status")

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -53,4 +54,32 @@ func TestSettingsOfTheFirstReleaseStillRun(t *testing.T) {
 	awaitApplicationsOf(t, e.user)
 	e.ok("sparkship", "gc", "--older-than", "0s")
 	equal(t, "files left", len(filesBelow(t, e.store())), 0)
+}
+
+func TestAJobRunsAgainFromItsApplicationID(t *testing.T) {
+	e := newEdge(t)
+	project, env := filepath.Join(e.root, "project"), filepath.Join(e.root, "venv")
+	copyTree(t, numpyVenv(t), env)
+	writeFile(t, filepath.Join(project, "pyproject.toml"), "")
+	writeFile(t, filepath.Join(project, "conf", "factor.txt"), "7")
+	writeFile(t, filepath.Join(project, "scale.py"), "import numpy\ndef times(n): return int(numpy.prod([n, int(open('conf/factor.txt').read())]))")
+	writeFile(t, filepath.Join(project, "job.py"), `import sys, pyspark, scale
+with pyspark.SparkContext() as sc:
+    sc.addFile("conf/factor.txt")
+    added = sc.parallelize([0], 1).map(lambda _: open(pyspark.SparkFiles.get("factor.txt")).read()).first()
+    print("answer:", scale.times(1), sc.parallelize([int(sys.argv[1])], 1).map(scale.times).first(), added)
+`)
+	first := e.ok("-C", project, "spark-submit", "--master", "yarn", "--ship-env", env, "job.py", "2")
+	first.printed("answer: 7 14 7")
+	application, stored := submitted.FindStringSubmatch(first.stderr)[1], e.holds(1)
+
+	must(t, errors.Join(os.RemoveAll(project), os.RemoveAll(env), os.RemoveAll(e.cacheDir())))
+	writeFile(t, e.file("conf/factor.txt"), "100")
+	if shown := e.ok("sparkship", "show", application).stdout; !strings.Contains(shown, " numpy ") || !strings.Contains(shown, " conf/factor.txt\n") {
+		t.Errorf("want the packages and the files, got:\n%s", shown)
+	}
+	e.onYARN("cluster", "--ship-image", application, "job.py", "3").printed("answer: 7 21 7")
+	e.spark = spark4
+	e.onYARN("client", "--ship-image", application, "job.py", "4").printed("answer: 7 28 7")
+	equal(t, "the store", e.holds(1), stored)
 }

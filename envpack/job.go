@@ -31,6 +31,9 @@ func (im *Image) OwnFiles() []OwnFile {
 // JobVariable returns a shell-safe variable that tells a node where the user's files go, and what stayed behind. It is
 // no part of the image. The value is empty if there is nothing to tell.
 func (im *Image) JobVariable() (name, value string) {
+	if im.Saved != nil {
+		return workdir.Variable, im.Saved.JobValue
+	}
 	if im.layout == nil {
 		return workdir.Variable, ""
 	}

@@ -5,6 +5,7 @@ package assembly
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"sparkship/internal/digest"
 )
@@ -90,6 +91,12 @@ type Layer struct {
 type File struct {
 	Name string `json:"name"`
 	Hash string `json:"hash"`
+}
+
+// ScriptInProject returns the script's path from the top of its project, or "".
+func (m Manifest) ScriptInProject() string {
+	_, script, _ := strings.Cut(m.Script, "/")
+	return script
 }
 
 // Parse reads a manifest.

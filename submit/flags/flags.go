@@ -20,7 +20,7 @@ var (
 	// Environment chooses, builds and scans an environment.
 	Environment = []string{"env", "pip", "python", "include", "exclude", "node-glibc", "uv", "poetry", "pdm", "pipenv", "pixi", "conda-lock", "conda", "refresh", "workers"}
 	// Job adds to a job that some other program will submit.
-	Job = []string{"data", "setenv", "share"}
+	Job = []string{"data", "setenv", "share", "image"}
 
 	storeSettings = []string{"store", "spark-submit"}
 	baseSettings  = []string{"cache-dir", "dry-run", "log-level", "log-format"}

@@ -42,7 +42,11 @@ func steps(ctx context.Context, caller job.Caller, request job.Request) (Result,
 		return Result{}, err
 	}
 	r := Result{Job: j, Command: launch.Unchanged(j)}
-	if j.Untouched == "" {
+	if j.Untouched == "" && j.Settings.Image.Text != "" {
+		if r, err = again(ctx, j); err != nil {
+			return r, err
+		}
+	} else if j.Untouched == "" {
 		if r.Choice, err = choose.Choose(ctx, j); err != nil {
 			return r, err
 		}

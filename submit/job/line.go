@@ -34,6 +34,17 @@ func (j *Job) readLine(ctx context.Context) (err error) {
 	return err
 }
 
+// ImageScript stands in the application file's place until the image that `image` names has been read.
+const ImageScript = "script-of-the-image.py"
+
+// standInForImageScript lets a line that names an image leave out the application file. All that follows is the job's.
+func (j *Job) standInForImageScript() {
+	image, line := j.Given.Value("image"), j.Line
+	if image.Text != "" && (image.Source >= confgen.ConfOption || line.Resource == "") && line.Submits() && !line.IsPython() && !line.Has("--class") {
+		j.Line = line.WithResource(ImageScript, line.Words[len(line.SparkOptions()):])
+	}
+}
+
 // findSpark looks for the real program, and looks again if that Spark's defaults file names another.
 func (j *Job) findSpark() {
 	j.Spark = &spark.Install{Vars: j.Vars}

@@ -32,8 +32,15 @@ func (j *Job) resolve(ctx context.Context, hooked bool) (err error) {
 		}
 	}
 	if j.Purpose != Command {
+		if parseErr == nil {
+			j.standInForImageScript()
+		}
 		if j.Untouched, err = j.untouchedByLine(parseErr); err != nil || j.Untouched != "" {
 			return err
+		}
+		if j.Given.Value("image").Text != "" && j.Line.Resource != confgen.Gateway {
+			// The image has what PYTHONPATH led to. What it leads to now would shadow that.
+			j.Vars, j.Spark.Vars = j.Vars.Without("PYTHONPATH"), j.Spark.Vars.Without("PYTHONPATH")
 		}
 		if j.Line.Resource == confgen.Gateway && hooked && len(j.Line.Ship) == 0 {
 			j.Untouched, j.handledBefore = "the hook in the running Python ships its contexts", true
@@ -124,7 +131,7 @@ func (j *Job) untouchedByProperties(refusal error) (string, error) {
 
 // refuseIgnoredFlags keeps a job that we cannot add to from running without something that its flags ask for.
 func (j *Job) refuseIgnoredFlags() error {
-	for _, name := range []string{"env", "pip", "data", "setenv"} {
+	for _, name := range []string{"env", "pip", "data", "setenv", "image"} {
 		if value := j.Given.Value(name); value.Source == confgen.Flag {
 			return hint.Errorf("remove what sparkship added, or remove "+value.Origin,
 				"cannot apply %s: `%s` shows that the job already carries sparkship's settings", value.Origin, confgen.MarkerKey)

@@ -32,8 +32,9 @@ func Publish(ctx context.Context, j job.Job, store *hdfsupload.Store, choice cho
 		return nil, nil
 	}
 	m := image.Manifest
-	label := hdfsupload.Label{Source: madeFrom(choice, image), Script: m.Script, Commit: m.Commit, Dirty: m.Dirty}
-	wanted := hdfsupload.Image{Digest: image.Digest(), Manifest: image.ManifestJSON(), Label: label}
+	_, jobValue := image.JobVariable()
+	label := hdfsupload.Label{Source: madeFrom(choice, image), Script: m.ScriptInProject(), Commit: m.Commit, Dirty: m.Dirty}
+	wanted := hdfsupload.Image{Digest: image.Digest(), Manifest: image.ManifestJSON(), Beside: []byte(jobValue), Label: label}
 	archives := slices.Concat(image.Archives, jarsArchive(ctx, j))
 	if len(image.Archives) == 0 && len(archives) > 0 {
 		// With nothing else to ship, the jars stand for an image, so that they have a record and a tag.
@@ -42,7 +43,7 @@ func Publish(ctx context.Context, j job.Job, store *hdfsupload.Store, choice cho
 	}
 	bar := newUploadBar(j.Console)
 	for _, a := range archives {
-		wanted.Layers = append(wanted.Layers, hdfsupload.Layer{Digest: a.Digest, Shared: shares(j, a), Extra: a.Kind == JarsKind, Write: bar.writer(a)})
+		wanted.Layers = append(wanted.Layers, hdfsupload.Layer{Digest: a.Digest, Shared: shares(j, image, a), Extra: a.Kind == JarsKind, Write: bar.writer(a)})
 	}
 	start := time.Now()
 	published, err := store.Publish(ctx, wanted)
@@ -57,7 +58,7 @@ func Publish(ctx context.Context, j job.Job, store *hdfsupload.Store, choice cho
 		return stored, err
 	}
 	report(j.Console, wanted.Digest, image, stored, time.Since(start))
-	if image.Python != nil {
+	if image.Python != nil && image.Saved == nil {
 		warnOfLeftOut(j.Console, image, stored)
 		if err := image.Remember(); err != nil {
 			j.Console.Log.Debug().Err(err).Msg("cannot record this environment for `explain`")
@@ -67,14 +68,18 @@ func Publish(ctx context.Context, j job.Job, store *hdfsupload.Store, choice cho
 }
 
 // shares says what `share` covers. A site or a variable can share only what anyone could install: a local package and
-// data need the word on this very line, and the project is never shared.
-func shares(j job.Job, a *envpack.Archive) bool {
-	onLine := j.Given.Value("share").Source >= confgen.ConfOption
+// data need the word on this very line, and the project is never shared. A stored image no longer knows which of its
+// data holds a credential.
+func shares(j job.Job, image *envpack.Image, a *envpack.Archive) bool {
+	onLine := image.Saved == nil && j.Given.Value("share").Source >= confgen.ConfOption
 	return j.Settings.Share && (a.Shareable || onLine && (a.Local || a.Kind == envpack.DataKind && !a.Secret))
 }
 
 // madeFrom is what `ls` shows for an image.
 func madeFrom(choice choose.Choice, image *envpack.Image) string {
+	if image.Saved != nil {
+		return image.Saved.Source
+	}
 	var parts []string
 	if choice.HasEnvironment() {
 		parts = append(parts, choice.Describe())

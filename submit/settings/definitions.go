@@ -41,6 +41,7 @@ var Definitions = []Definition{
 	{"setenv", Pairs, "set `KEY=VALUE` for the driver and the executors; KEY alone passes on that variable"},
 	{"include", List, "send the files that match this `GLOB`, although they would stay behind"},
 	{"exclude", List, "leave out the files that match this `GLOB`"},
+	{"image", Text, "run this stored `IMAGE` again, script included: a digest or a YARN application id"},
 	{"store", Text, "keep archives under this `URI`"},
 	{"cache-dir", Text, "keep the local cache in this `DIR`"},
 	{"spark-submit", Text, "run this `PROGRAM` as the real spark-submit"},

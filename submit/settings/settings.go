@@ -21,7 +21,7 @@ import (
 // Settings are the checked values of a Python job's settings. Those that apply to every job,
 // `disable`, `dry-run`, `spark-submit` and the log's, are read from Given before these are.
 type Settings struct {
-	Env                        confgen.Value
+	Env, Image                 confgen.Value
 	Pip, Exclude               []string
 	Python                     string
 	Programs                   map[string]string
@@ -71,6 +71,8 @@ func (s *Settings) set(name string, value confgen.Value) (err error) {
 	switch text := value.Text; name {
 	case "env":
 		s.Env = value
+	case "image":
+		s.Image = value
 	case "pip":
 		words, err := shellquote.Split(text)
 		if err != nil {

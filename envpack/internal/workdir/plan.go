@@ -122,6 +122,17 @@ func (p Plan) Encode() string {
 	return base64.StdEncoding.EncodeToString(packed.Bytes())
 }
 
+// SlotsIn returns the Slots of an encoded plan, and none for one that is damaged.
+func SlotsIn(value string) (slots []string) {
+	text, _ := decode(value)
+	for record := range bytes.SplitSeq(text, []byte{0}) {
+		if slot, ok := bytes.CutPrefix(record, []byte{slotRecord}); ok {
+			slots = append(slots, string(slot))
+		}
+	}
+	return slots
+}
+
 func decode(value string) ([]byte, error) {
 	text, err := io.ReadAll(flate.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(value))))
 	if err != nil {

@@ -168,6 +168,10 @@ func (e *explanation) describe(image *envpack.Image, source string) {
 		Source: source, Kind: string(image.Env.Kind), Prefix: image.Env.Prefix, Python: python.Version, Arch: python.Arch, Glibc: python.Glibc,
 		Size: size, Entries: entries, Packages: []explainedPackage{},
 	}
+	if image.Saved != nil {
+		e.Environment.Source, e.Environment.Kind = image.Saved.Source, "stored image"
+		return
+	}
 	packages := image.Packages()
 	for _, p := range packages[:min(len(packages), largestPackagesShown)] {
 		e.Environment.Packages = append(e.Environment.Packages, explainedPackage{p.Name, p.Version, p.Size})

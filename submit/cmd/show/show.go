@@ -2,13 +2,18 @@
 package show
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"sparkship/envpack"
 	"sparkship/envpack/assembly"
 	"sparkship/hdfsupload"
 	"sparkship/internal/digest"
@@ -23,6 +28,7 @@ import (
 type image struct {
 	Digest   digest.Digest    `json:"digest"`
 	Source   string           `json:"source"`
+	Project  string           `json:"project"`
 	Script   string           `json:"script"`
 	Commit   string           `json:"commit"`
 	Dirty    bool             `json:"dirty"`
@@ -87,9 +93,10 @@ func load(ctx context.Context, store *hdfsupload.Store, name string) (image, err
 	}
 	m, err := assembly.Parse(stored.Manifest)
 	im := image{
-		Digest: stored.Digest, Source: stored.Source, Script: m.Script, Commit: m.Commit, Dirty: m.Dirty, Python: m.Python,
-		Packages: []installed{}, Files: append([]assembly.File{}, m.Files...), Layers: []layer{}, manifest: m,
+		Digest: stored.Digest, Source: stored.Source, Script: m.ScriptInProject(), Commit: m.Commit, Dirty: m.Dirty, Python: m.Python,
+		Packages: []installed{}, Files: []assembly.File{}, Layers: []layer{}, manifest: m,
 	}
+	im.nameFiles(envpack.CodeRoots(string(stored.Beside)))
 	for _, name := range slices.Sorted(maps.Keys(m.Packages)) {
 		im.Packages = append(im.Packages, installed{name, m.Packages[name]})
 	}
@@ -101,6 +108,21 @@ func load(ctx context.Context, store *hdfsupload.Store, name string) (image, err
 		im.Layers = append(im.Layers, l)
 	}
 	return im, err
+}
+
+// nameFiles gives the files of the script's project their paths in it, so that two checkouts compare as equal. The
+// others get their paths on the submitting host.
+func (im *image) nameFiles(roots []string) {
+	own, _, _ := strings.Cut(cmp.Or(im.manifest.Script, "1"), "/")
+	bySlot := map[string]string{}
+	for i, root := range roots {
+		bySlot[strconv.Itoa(i+1)] = root
+	}
+	im.Project, bySlot[own] = bySlot[own], ""
+	for _, file := range im.manifest.Files {
+		slot, name, _ := strings.Cut(file.Name, "/")
+		im.Files = append(im.Files, assembly.File{Name: path.Join(bySlot[slot], name), Hash: file.Hash})
+	}
 }
 
 // facts are the single values, in the order in which they are shown. An empty one is left out.
@@ -121,6 +143,7 @@ func (im image) rows() []string {
 	var t table
 	t.add("image", im.Digest.String())
 	t.add("made from", im.Source)
+	t.add("project", im.Project)
 	for _, fact := range im.facts() {
 		t.add(fact[0], fact[1])
 	}

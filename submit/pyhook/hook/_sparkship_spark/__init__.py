@@ -103,8 +103,9 @@ class PatchingLoader:
 
 sys.meta_path.insert(0, Finder())
 
-if "PYSPARK_GATEWAY_PORT" in os.environ and not SESSION:
+if "PYSPARK_GATEWAY_PORT" in os.environ and (not SESSION or shipped_job()):
     from . import failure, workdir
 
-    failure.watch()
+    if not SESSION:  # With one, this is a driver on the submitting host that runs a stored image.
+        failure.watch()
     workdir.remember()
