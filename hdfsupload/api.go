@@ -139,7 +139,7 @@ type Entry struct {
 // Sweep says what Collect may remove.
 type Sweep struct {
 	OlderThan time.Duration
-	// Images, if set, replaces OlderThan. Each is a digest, or a start that only one has.
+	// Images, if set, replaces OlderThan. Each is a name as Load takes it.
 	Images []string
 }
 

@@ -56,23 +56,27 @@ func (s *Store) Collect(ctx context.Context, what Sweep) (result Collected, err 
 	return result, err
 }
 
-// listed turns the starts of digests that List shows into whole ones.
-func (s *Store) listed(ctx context.Context, starts []string) (digests []digest.Digest, err error) {
-	if len(starts) == 0 {
+// listed turns names, as Load takes them, into the digests of what List shows.
+func (s *Store) listed(ctx context.Context, names []string) (digests []digest.Digest, err error) {
+	if len(names) == 0 {
 		return nil, nil
 	}
 	entries, err := s.List(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, start := range starts {
+	for _, name := range names {
+		starts, err := s.startsFor(ctx, name)
+		if err != nil {
+			return nil, err
+		}
 		var found []digest.Digest
 		for _, entry := range entries {
-			if start := strings.ToLower(start); isStart(start) && strings.HasPrefix(entry.Digest.String(), start) {
+			if slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(entry.Digest.String(), start) }) {
 				found = append(found, entry.Digest)
 			}
 		}
-		d, err := theOne(start, found)
+		d, err := theOne(name, found)
 		if err != nil {
 			return nil, err
 		}

@@ -1,7 +1,6 @@
 package hdfsupload
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -216,7 +215,7 @@ func TestCollectByDigestAndPinning(t *testing.T) {
 	equal(t, "kept", fmt.Sprint(kept), "map[a:it is pinned]")
 	equal(t, "layers", len(s.named(t, "sparkship-")), 3)
 	_, err := s.open(t).Collect(t.Context(), Sweep{Images: []string{start("c"), ""}})
-	equal(t, "an empty name is refused", errors.Is(err, ErrNoImage), true)
+	contains(t, fmt.Sprint(err), "names no image")
 
 	removed, _ = s.collect(t, 0, false)
 	equal(t, "removed", removed, "c")

@@ -17,9 +17,8 @@ import (
 // openCache finds a cache directory in which no other user can plant an archive or a build. dir is the setting.
 func openCache(caller Caller, dir string) (_ string, err error) {
 	const fix = "set `--ship-cache-dir` to a directory of your own"
-	personal := fmt.Sprintf("sparkship-%d", os.Geteuid())
 	if caller.spareCache {
-		dir = filepath.Join(os.TempDir(), personal)
+		dir = SpareCache()
 		err = disk.MakePrivate(dir, os.Lstat)
 	} else if dir == "" {
 		dir = homeCache(caller.Vars)
@@ -29,11 +28,11 @@ func openCache(caller Caller, dir string) (_ string, err error) {
 		if errors.Is(err, disk.ErrForeign) {
 			caller.Console.Log.Warn().Str("hint", fix).Err(err).Msgf("not using the cache `%s`", dir)
 		}
-		dir = filepath.Join(os.TempDir(), personal)
+		dir = SpareCache()
 		err = disk.MakePrivate(dir, os.Lstat)
 	} else if dir, err = filepath.Abs(dir); err == nil {
 		if err = disk.MakePrivate(dir, os.Stat); err != nil && canHoldPrivateDir(dir) {
-			dir = filepath.Join(dir, personal)
+			dir = filepath.Join(dir, filepath.Base(SpareCache()))
 			err = disk.MakePrivate(dir, os.Lstat)
 		}
 	}
@@ -41,6 +40,11 @@ func openCache(caller Caller, dir string) (_ string, err error) {
 		return "", hint.Errorf(fix, "cannot use the cache `%s`: %w", dir, err)
 	}
 	return dir, nil
+}
+
+// SpareCache is the cache of a user whose home is missing or full.
+func SpareCache() string {
+	return filepath.Join(os.TempDir(), fmt.Sprintf("sparkship-%d", os.Geteuid()))
 }
 
 // homeCache returns the default place, or "" for a user with no home.

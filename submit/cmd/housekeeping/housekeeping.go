@@ -123,9 +123,9 @@ func collect(command *cli.Context, j job.Job, store *hdfsupload.Store) error {
 	removed := items(collected.Removed, nil)
 	if command.NArg() == 0 {
 		cacheDir, _ := j.CacheDir() // Opening the store has reported any error.
-		builds, cacheErr := build.Collect(cacheDir, olderThan, j.DryRun)
-		scans, scanErr := collectScans(cacheDir, olderThan, j.DryRun)
-		removed, failure = slices.Concat(removed, items(nil, builds), scans), errors.Join(failure, cacheErr, scanErr)
+		cached, cacheErr := collectCache(cacheDir, olderThan, j.DryRun)
+		spare, spareErr := collectSpare(command.Context, j, cacheDir, olderThan)
+		removed, failure = slices.Concat(removed, cached, spare), errors.Join(failure, cacheErr, spareErr)
 	} else if failure != nil && len(removed) == 0 {
 		return failure
 	}

@@ -1,6 +1,7 @@
 package housekeeping
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -8,9 +9,37 @@ import (
 	"slices"
 	"time"
 
+	"sparkship/envpack/build"
+	"sparkship/hdfsupload"
+	"sparkship/internal/disk"
 	"sparkship/internal/lock"
+	"sparkship/submit/job"
 	"sparkship/submit/publish"
+	"sparkship/submit/storage"
 )
+
+// collectCache removes old builds and old scans.
+func collectCache(cacheDir string, olderThan time.Duration, dryRun bool) ([]item, error) {
+	builds, buildsErr := build.Collect(cacheDir, olderThan, dryRun)
+	scans, scansErr := collectScans(cacheDir, olderThan, dryRun)
+	return append(items(nil, builds), scans...), errors.Join(buildsErr, scansErr)
+}
+
+// collectSpare cleans the cache that submits have used while the usual one was full.
+func collectSpare(ctx context.Context, j job.Job, cacheDir string, olderThan time.Duration) ([]item, error) {
+	spare := job.SpareCache()
+	if spare == cacheDir || !disk.Exists(filepath.Join(spare, "locks")) || disk.MakePrivate(spare, os.Lstat) != nil {
+		return nil, nil
+	}
+	store, err := hdfsupload.Open(ctx, hdfsupload.Config{CacheDir: spare, Environ: j.SiteVars, DryRun: j.DryRun, Log: j.Console.Log})
+	if err != nil {
+		return nil, err
+	}
+	defer storage.Close(store)
+	collected, storeErr := store.Collect(ctx, hdfsupload.Sweep{OlderThan: olderThan})
+	cached, err := collectCache(spare, olderThan, j.DryRun)
+	return append(items(collected.Removed, nil), cached...), errors.Join(storeErr, err)
+}
 
 // collectScans removes the hashes and bytecode that scans have cached, which the next scan makes again. It leaves
 // them all while a submit is scanning or packing.
