@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -22,6 +20,7 @@ import (
 	"sparkship/envpack/fault"
 	"sparkship/internal/disk"
 	"sparkship/internal/hint"
+	"sparkship/internal/lazy"
 	"sparkship/internal/redact"
 )
 
@@ -136,7 +135,7 @@ func readCondaFile(path string) (spec condaSpec, pipLines []string, err error) {
 	return spec, pipLines, nil
 }
 
-var condaName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:.*::)?([\w.-]*)`) })
+var condaName = lazy.Regexp(`^(?:.*::)?([\w.-]*)`)
 
 func (s condaSpec) names(name string) bool {
 	return slices.ContainsFunc(s.Dependencies, func(dependency any) bool {

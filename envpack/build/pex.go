@@ -11,10 +11,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"sparkship/envpack/build/inputs"
@@ -23,6 +21,7 @@ import (
 	"sparkship/envpack/build/tool"
 	"sparkship/internal/disk"
 	"sparkship/internal/hint"
+	"sparkship/internal/lazy"
 )
 
 const pexInfoFile = "PEX-INFO"
@@ -89,8 +88,8 @@ func (b builder) fromPex(ctx context.Context, path string) (recipe, error) {
 }
 
 var (
-	pexShebang   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^#![^\n]*python(3\.\d+)`) })
-	versionedABI = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-cp3(\d+)-cp3\d+[a-z]*-[^-]*linux`) })
+	pexShebang   = lazy.Regexp(`^#![^\n]*python(3\.\d+)`)
+	versionedABI = lazy.Regexp(`-cp3(\d+)-cp3\d+[a-z]*-[^-]*linux`)
 )
 
 // versionInShebang is the version that the pex was resolved for, or "".

@@ -7,10 +7,8 @@ import (
 	"html"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -18,6 +16,7 @@ import (
 	"sparkship/envpack/build/pipspec"
 	"sparkship/envpack/build/pyproject"
 	"sparkship/internal/hint"
+	"sparkship/internal/lazy"
 )
 
 // fromPylock builds a lock as PEP 751 describes it, and with it the project, if there is one.
@@ -149,9 +148,7 @@ func subdirectoryOf(source pyproject.Table) string {
 	return ""
 }
 
-var groupTest = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`["']([^"']*)["']\s+(not\s+)?in\s+(extras|dependency_groups)`)
-})
+var groupTest = lazy.Regexp(`["']([^"']*)["']\s+(not\s+)?in\s+(extras|dependency_groups)`)
 
 // settleGroups answers the parts of a marker that only locks have. chosen holds the extras and the dependency groups.
 func settleGroups(marker string, chosen map[string][]string) string {

@@ -5,14 +5,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"sparkship/envpack/find"
 	"sparkship/envpack/internal/probe"
 	"sparkship/internal/disk"
+	"sparkship/internal/lazy"
 )
 
 // maySupply is the last look before a job is refused: could something that has run have made the module importable?
@@ -96,9 +95,7 @@ func activationSetsPath(python probe.Interpreter) bool {
 // text is searched, since parsing a large package would take seconds.
 type libraries map[string]bool
 
-var extension = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`sys\.(path|meta_path|path_hooks|modules)(\.(insert|append|extend|update|setdefault)\(|(\[.*\])? *\+?=[^=])`)
-})
+var extension = lazy.Regexp(`sys\.(path|meta_path|path_hooks|modules)(\.(insert|append|extend|update|setdefault)\(|(\[.*\])? *\+?=[^=])`)
 
 // supplyingTexts are the other ways, which a plain search finds faster than a pattern would.
 var supplyingTexts = []string{"addsitedir(", "addPyFile(", "from sys import path", `"pip", "install"`, `'pip', 'install'`}

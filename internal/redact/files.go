@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"sparkship/internal/lazy"
 )
 
 // IsSecretFile knows the names under which version control, installers and shells keep credentials.
@@ -61,7 +63,7 @@ func IsNamedLikeSecret(base string) bool {
 }
 
 // A PEM key, also inside a JSON string, as in a cloud's service account file.
-var privateKey = lazily(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\\[rn]|\s|[A-Z][\w-]+: .*)+[A-Za-z0-9+/]{40}`)
+var privateKey = lazy.Regexp(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\\[rn]|\s|[A-Z][\w-]+: .*)+[A-Za-z0-9+/]{40}`)
 
 // MayHoldSecret reports whether HoldsSecret is worth asking about a file.
 func MayHoldSecret(base string, size int64) bool {

@@ -3,23 +3,19 @@ package redact
 
 import (
 	"path"
-	"regexp"
 	"strings"
-	"sync"
+
+	"sparkship/internal/lazy"
 )
 
 const masked = "****"
 
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
 	// `tokenizer` and `max_tokens` are no secrets.
-	secretName = lazily(`(?i)secret|passw|passphrase|pwd|credential|authorization|token([^is]|$)|` +
+	secretName = lazy.Regexp(`(?i)secret|passw|passphrase|pwd|credential|authorization|token([^is]|$)|` +
 		`(access|api|account|private)[._-]?key|[._-]key\b|[._-]pass(\b|_)`)
-	assignment = lazily(`([\w.-]+)(?:=|['"]\s*:\s*|:\s+)`)
-	option     = lazily(`^-[\w.-]+$`)
+	assignment = lazy.Regexp(`([\w.-]+)(?:=|['"]\s*:\s*|:\s+)`)
+	option     = lazy.Regexp(`^-[\w.-]+$`)
 )
 
 // IsSecretName reports whether a variable, a property or an option is named as if it held a credential.

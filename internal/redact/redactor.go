@@ -7,17 +7,18 @@ import (
 	"strings"
 
 	"sparkship/internal/disk"
+	"sparkship/internal/lazy"
 )
 
 // A shorter value is more likely a version than a secret, and hiding it everywhere would garble the text.
 const shortestSecret = 6
 
 // pip takes a proxy without a scheme.
-var bareProxy place = lazily(`(^|[\s=])()([^/\s:=@]+:[^/\s]+)(@[\w.-]+)`)
+var bareProxy place = lazy.Regexp(`(^|[\s=])()([^/\s:=@]+:[^/\s]+)(@[\w.-]+)`)
 
 var (
-	address  = lazily(`://(?:[^/\s]*@)?([^/\s@"']+)(/[^?#\s"']*)?(?:\?([^#\s"']*))?`)
-	usualEnd = lazily(`(/simple|/[^/]+\.(whl|gz|zip|conda|bz2|git|txt)(@.*)?)?/?$`)
+	address  = lazy.Regexp(`://(?:[^/\s]*@)?([^/\s@"']+)(/[^?#\s"']*)?(?:\?([^#\s"']*))?`)
+	usualEnd = lazy.Regexp(`(/simple|/[^/]+\.(whl|gz|zip|conda|bz2|git|txt)(@.*)?)?/?$`)
 )
 
 // Redactor hides credentials in a program's output. Its zero value hides all that could be one in a URL.

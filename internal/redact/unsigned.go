@@ -3,10 +3,12 @@ package redact
 import (
 	"slices"
 	"strings"
+
+	"sparkship/internal/lazy"
 )
 
 // What comes with a signature, and changes with it: Amazon's, Google's and Azure's.
-var signatureParameter = lazily(`(?i)^(sig|signature|expires|policy|key-pair-id|x-(amz|goog)-.*|s[etpvr]|spr|sk[a-z]+)$`)
+var signatureParameter = lazy.Regexp(`(?i)^(sig|signature|expires|policy|key-pair-id|x-(amz|goog)-.*|s[etpvr]|spr|sk[a-z]+)$`)
 
 // Unsigned removes the credentials from the URLs in text, and nothing that says what they lead to. So it gives the same
 // result after a token is rotated.

@@ -3,6 +3,8 @@ package redact
 import (
 	"regexp"
 	"strings"
+
+	"sparkship/internal/lazy"
 )
 
 // A place is where a URL keeps a credential. Its pattern's groups are what leads up to it, its opening mark,
@@ -14,9 +16,9 @@ type places struct{ user, condaToken, query place }
 // placesBefore describes URLs that end at any of the characters in stop.
 func placesBefore(stop string) places {
 	return places{
-		user:       lazily(`(\w*://)()([^/` + stop + `]+)(@)`),
-		condaToken: lazily(`(://[^` + stop + `]*?)(/t/)([^/` + stop + `]+)(/?)`),
-		query:      lazily(`(://[^` + stop + `]*?)(\?)([^#` + stop + `]+)()`),
+		user:       lazy.Regexp(`(\w*://)()([^/` + stop + `]+)(@)`),
+		condaToken: lazy.Regexp(`(://[^` + stop + `]*?)(/t/)([^/` + stop + `]+)(/?)`),
+		query:      lazy.Regexp(`(://[^` + stop + `]*?)(\?)([^#` + stop + `]+)()`),
 	}
 }
 
@@ -24,8 +26,8 @@ var (
 	inWords  = placesBefore(`\s`)
 	inMarkup = placesBefore(`\s"'<>`)
 
-	signingParameter = lazily(`(?i)((?:token|sig|key|secret|passw|credential)[^=]*=)[^&]*`)
-	wholeCondaToken  = lazily(`^[\w-]{8,}/$`)
+	signingParameter = lazy.Regexp(`(?i)((?:token|sig|key|secret|passw|credential)[^=]*=)[^&]*`)
+	wholeCondaToken  = lazy.Regexp(`^[\w-]{8,}/$`)
 )
 
 // A find is one match of a place.

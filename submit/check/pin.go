@@ -11,6 +11,7 @@ import (
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/find"
 	"sparkship/internal/hint"
+	"sparkship/internal/lazy"
 	"sparkship/internal/statcache"
 	"sparkship/submit/choose"
 	"sparkship/submit/job"
@@ -23,7 +24,7 @@ var (
 		return regexp.MustCompile(`(?m)^(?:[^#\n]*[\s"'\[,])?pyspark(?:\[[\w, -]*\])?(?:"\nversion)?` +
 			`(?: *= *(?:\{.*?version *= *)?["']| *\(?)((?: *,? *[=~^<>!]* *\d[\w.*]*)+)`)
 	})
-	clause = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([=~^<>!]*) *(\d+)(?:\.(\d+))?([\w.*]*)`) })
+	clause = lazy.Regexp(`([=~^<>!]*) *(\d+)(?:\.(\d+))?([\w.*]*)`)
 )
 
 // otherPySpark warns if the project asks for a pyspark that this Spark cannot be.

@@ -6,23 +6,20 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/find"
 	"sparkship/envpack/internal/marks"
 	"sparkship/internal/disk"
+	"sparkship/internal/lazy"
 )
 
 // Where installers put files in a venv.
 var installedDirs = []string{"bin", "lib", "lib64", "include", "share", "etc"}
 
-var seesSystemSite = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?im)^\s*include-system-site-packages\s*=\s*true`)
-})
+var seesSystemSite = lazy.Regexp(`(?im)^\s*include-system-site-packages\s*=\s*true`)
 
 // CreateOnTop makes a venv that has all that base has, so that installing into it never touches base.
 // A venv cannot see into another, so a venv's packages are copied. Any other base stays where it is.

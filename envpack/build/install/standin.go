@@ -6,12 +6,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"sparkship/envpack/build/pipspec"
+	"sparkship/internal/lazy"
 )
 
-var exactVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d+(\.\d+)*(\.dev\d+)?$`) })
+var exactVersion = lazy.Regexp(`^\d+(\.\d+)*(\.dev\d+)?$`)
 
 // Supplied names the package that the framework supplies on the nodes, or is "".
 func (j *Job) Supplied() string {

@@ -3,14 +3,14 @@ package pipspec
 import (
 	"cmp"
 	"net/url"
-	"regexp"
 	"strings"
-	"sync"
+
+	"sparkship/internal/lazy"
 )
 
 var (
-	plainVersions = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\[[\w, .-]*\])?([ ,]*[<>=!~]=* *\d[\w.*+!]*)*$`) })
-	plainPath     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\d_./~+ -]+$`) })
+	plainVersions = lazy.Regexp(`^(\[[\w, .-]*\])?([ ,]*[<>=!~]=* *\d[\w.*+!]*)*$`)
+	plainPath     = lazy.Regexp(`^[\pL\d_./~+ -]+$`)
 )
 
 // Describe names what the arguments of `pip install` ask for, from parts that hold no credential: the names and versions

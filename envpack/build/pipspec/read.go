@@ -5,22 +5,21 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/kballard/go-shellquote"
 
 	"sparkship/envpack/build/inputs"
 	"sparkship/internal/disk"
 	"sparkship/internal/hint"
+	"sparkship/internal/lazy"
 )
 
 var (
-	comment      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[\s\p{Zs}]+)#.*$`) })
-	variable     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[A-Z0-9_]+\}`) })
-	optionsBegin = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\s--?[a-zA-Z]`) })
+	comment      = lazy.Regexp(`(^|[\s\p{Zs}]+)#.*$`)
+	variable     = lazy.Regexp(`\$\{[A-Z0-9_]+\}`)
+	optionsBegin = lazy.Regexp(`\s--?[a-zA-Z]`)
 )
 
 // Args reads the words that would follow `pip install`.

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/kballard/go-shellquote"
+
+	"sparkship/internal/lazy"
 )
 
 // Requirement is one thing to install: by Name and Specifier, from a URL, or from a Path on this host.
@@ -25,11 +25,9 @@ type Requirement struct {
 }
 
 var (
-	nameAndExtras = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^([A-Za-z0-9][A-Za-z0-9._-]*)\s*(\[[^\]]*\])?\s*(.*)$`)
-	})
-	scheme     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(file:|[a-zA-Z][a-zA-Z0-9+]*://|git\+)`) })
-	separators = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[-_.]+`) })
+	nameAndExtras = lazy.Regexp(`^([A-Za-z0-9][A-Za-z0-9._-]*)\s*(\[[^\]]*\])?\s*(.*)$`)
+	scheme        = lazy.Regexp(`^(file:|[a-zA-Z][a-zA-Z0-9+]*://|git\+)`)
+	separators    = lazy.Regexp(`[-_.]+`)
 )
 
 // Normalize returns the one spelling of a distribution's name.

@@ -3,14 +3,13 @@ package pyproject
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"sync"
 
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/internal/marks"
 	"sparkship/internal/disk"
 	"sparkship/internal/hint"
+	"sparkship/internal/lazy"
 )
 
 // Workspace returns the root of the uv workspace that the project is a member of, or else the project itself.
@@ -64,7 +63,7 @@ func Planted(path string) error {
 		"`%s` would steer the build, but another user has left it in a directory that anyone can write to", path)
 }
 
-var pathUpward = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\.\./)+\w[\w./-]*`) })
+var pathUpward = lazy.Regexp(`(\.\./)+\w[\w./-]*`)
 
 // Surroundings returns the top of the project's repository or, without one, the topmost directory above it with a
 // project file. outside holds the paths above the project that its files name, which may lie beyond top or behind a link.

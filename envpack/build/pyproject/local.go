@@ -3,15 +3,14 @@ package pyproject
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"sparkship/envpack/build/pipspec"
 	"sparkship/internal/disk"
+	"sparkship/internal/lazy"
 )
 
 // Local is a dependency that lies on this host: a directory, a wheel or a source archive.
@@ -75,9 +74,7 @@ func (p Project) Backend() string {
 	return backend
 }
 
-var buildsExtensions = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`ext_modules|Extension|cffi|_rust|cmake|skbuild|libraries|cmdclass|\*\*\w`)
-})
+var buildsExtensions = lazy.Regexp(`ext_modules|Extension|cffi|_rust|cmake|skbuild|libraries|cmdclass|\*\*\w`)
 
 // MayCompile reports whether building the project can run a compiler.
 func (p Project) MayCompile() bool {

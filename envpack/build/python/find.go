@@ -8,17 +8,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"sparkship/envpack/build/tool"
 	"sparkship/envpack/fault"
 	"sparkship/internal/disk"
 	"sparkship/internal/environ"
 	"sparkship/internal/hint"
+	"sparkship/internal/lazy"
 )
 
 //go:embed probe.py
@@ -59,9 +58,7 @@ func (f Finder) Probe(ctx context.Context, program string) (Interpreter, error) 
 	return found, nil
 }
 
-var versionRequest = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?i:c?python)?[-@ ]?([<>=!~^\d][<>=!~^\d.,* ]*)$`)
-})
+var versionRequest = lazy.Regexp(`^(?i:c?python)?[-@ ]?([<>=!~^\d][<>=!~^\d.,* ]*)$`)
 
 // AsSpecifier returns the range of versions that a request such as `3.11` or `python3.11` means.
 func AsSpecifier(request string) (string, bool) {
@@ -152,9 +149,7 @@ func (f Finder) named(name string) (string, bool) {
 	return "", false
 }
 
-var numbers = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^python|^cpython-|^)3\.(\d+)(?:\.(\d+)(?:-.*)?)?$`)
-})
+var numbers = lazy.Regexp(`(?:^python|^cpython-|^)3\.(\d+)(?:\.(\d+)(?:-.*)?)?$`)
 
 // candidates lists python3 on PATH, then versioned names on PATH, then what uv and pyenv have installed.
 func (f Finder) candidates() []string {

@@ -3,11 +3,11 @@ package python
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"sparkship/internal/lazy"
 )
 
 // Version is an interpreter's major, minor and micro number.
@@ -20,11 +20,9 @@ func (v Version) AtLeast(major, minor int) bool {
 	return slices.Compare(v[:2], []int{major, minor}) >= 0
 }
 
-var clause = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(===|==|!=|~=|>=|<=|>|<|\^|~|=)?(\d+(?:\.\d+){0,2})(?:\.0)*(\.[*x])?(?:\.?(?:a|b|rc|dev|post)\d*)?[,\s]*`)
-})
+var clause = lazy.Regexp(`^(===|==|!=|~=|>=|<=|>|<|\^|~|=)?(\d+(?:\.\d+){0,2})(?:\.0)*(\.[*x])?(?:\.?(?:a|b|rc|dev|post)\d*)?[,\s]*`)
 
-var spaceAfterOperator = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([=<>~^])\s+`) })
+var spaceAfterOperator = lazy.Regexp(`([=<>~^])\s+`)
 
 // Satisfies checks a PEP 440 specifier. It also reads Poetry's `^`, `~` and `||`, and takes a bare `3.11` for `==3.11.*`.
 func (v Version) Satisfies(specifier string) (bool, error) {

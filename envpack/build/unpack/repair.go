@@ -8,15 +8,15 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"sparkship/internal/lazy"
 )
 
 const longestFlattenedLink = 255
 
-var interpreterName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^bin/python3(\.\d+)?$`) })
+var interpreterName = lazy.Regexp(`^bin/python3(\.\d+)?$`)
 
 // RepairEnvironment gives the Python environment in dir back what zip tools lose: links that were stored as
 // small files or left out, and the permission to run programs.

@@ -4,11 +4,10 @@ import (
 	"bufio"
 	"io"
 	"path"
-	"regexp"
 	"strings"
-	"sync"
 
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/lazy"
 )
 
 // Shebang is how a script asks to be run.
@@ -20,16 +19,12 @@ type Shebang struct {
 }
 
 var (
-	flagsOnly = lazily(`^(-[A-Za-z0-9]+ ?)*$`)
-	coding    = lazily(`^[ \t]*#.*coding[:=][^\n]*\n`)
+	flagsOnly = lazy.Regexp(`^(-[A-Za-z0-9]+ ?)*$`)
+	coding    = lazy.Regexp(`^[ \t]*#.*coding[:=][^\n]*\n`)
 	// pip, uv and conda go through the shell when the interpreter's path is long, has a space or is relative.
-	shellForm = lazily(`^#!/bin/sh\n'''exec' (.*python[0-9.]*[dmt]?)['"]*((?: -\w+)*) "\$0" "\$@"(?:\n'| #)? ?'''\n`)
-	ownForm   = lazily(`^#!/bin/sh\n([^\f\n]*\n)?\f#/ [^\n]*/bin/python"((?: -\w+)*) "\$0" "\$@"\n`)
+	shellForm = lazy.Regexp(`^#!/bin/sh\n'''exec' (.*python[0-9.]*[dmt]?)['"]*((?: -\w+)*) "\$0" "\$@"(?:\n'| #)? ?'''\n`)
+	ownForm   = lazy.Regexp(`^#!/bin/sh\n([^\f\n]*\n)?\f#/ [^\n]*/bin/python"((?: -\w+)*) "\$0" "\$@"\n`)
 )
-
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // ReadShebang parses the start of a script.
 func ReadShebang(source *io.SectionReader) Shebang {
