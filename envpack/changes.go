@@ -43,11 +43,8 @@ func (im *Image) memoryHeader() string { return memoryFormat + im.Digest().Strin
 // Remember records the image for Changes. It is nearly free when nothing has changed.
 func (im *Image) Remember() error {
 	header := im.memoryHeader()
-	if file, err := os.Open(im.memoryPath()); err == nil {
-		defer file.Close()
-		if kept, _ := io.ReadAll(io.LimitReader(file, int64(len(header)))); string(kept) == header {
-			return nil
-		}
+	if disk.Head(im.memoryPath(), len(header)) == header {
+		return nil
 	}
 	statcache.Trim(filepath.Dir(im.memoryPath()))
 	err := statcache.Replace(im.memoryPath(), func(w io.Writer) {

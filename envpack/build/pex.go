@@ -94,12 +94,9 @@ var (
 
 // versionInShebang is the version that the pex was resolved for, or "".
 func versionInShebang(path string) string {
-	head := readHead(path)
-	if len(head) == 0 {
-		head = readHead(filepath.Join(path, "__main__.py"))
-	}
-	if parts := pexShebang().FindSubmatch(head); parts != nil {
-		return string(parts[1])
+	head := cmp.Or(disk.Head(path, headSize), disk.Head(filepath.Join(path, "__main__.py"), headSize))
+	if parts := pexShebang().FindStringSubmatch(head); parts != nil {
+		return parts[1]
 	}
 	return ""
 }

@@ -1,11 +1,9 @@
 package build
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -95,27 +93,19 @@ func kindByName(path string) kind {
 	return unknown
 }
 
+// headSize is how much of a file is read to tell what it is.
+const headSize = 4096
+
 // kindByContent knows a pex and a script under any name.
 func kindByContent(path string) kind {
-	switch head := readHead(path); {
-	case !bytes.HasPrefix(head, []byte("#")):
+	switch head := disk.Head(path, headSize); {
+	case !strings.HasPrefix(head, "#"):
 	case isPex(path):
 		return pex
-	case bytes.Contains(head, []byte("# /// script")):
+	case strings.Contains(head, "# /// script"):
 		return script
 	}
 	return unknown
-}
-
-// readHead returns the start of a file, or nothing if it cannot be read.
-func readHead(path string) []byte {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = file.Close() }()
-	head, _ := io.ReadAll(io.LimitReader(file, 4096))
-	return head
 }
 
 // specIn picks the file that says most exactly what a directory needs, or "".

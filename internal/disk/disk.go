@@ -3,6 +3,7 @@ package disk
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -67,4 +68,15 @@ func MakePrivate(dir string, stat func(string) (fs.FileInfo, error)) error {
 		return ErrForeign
 	}
 	return unix.Access(dir, unix.W_OK)
+}
+
+// Head returns the first size bytes of a file, or nothing if it cannot be read.
+func Head(path string, size int) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, int64(size)))
+	return string(head)
 }

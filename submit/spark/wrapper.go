@@ -2,7 +2,6 @@ package spark
 
 import (
 	"cmp"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -68,16 +67,10 @@ func readWrapper(script, name string, vars environ.Vars) (home string, exported 
 }
 
 func scriptText(path string) string {
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
+	if text := disk.Head(path, longestWrapper); strings.HasPrefix(text, "#!") {
+		return text
 	}
-	defer func() { _ = file.Close() }()
-	text, _ := io.ReadAll(io.LimitReader(file, longestWrapper))
-	if !strings.HasPrefix(string(text), "#!") {
-		return ""
-	}
-	return string(text)
+	return ""
 }
 
 // literal expands a shell word made of text, $NAME and ${NAME:-text}. Any other word gives "".

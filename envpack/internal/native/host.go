@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+
+	"sparkship/internal/disk"
 )
 
 // belongsToNode reports whether a library must be the node's own: glibc, a GPU driver or the JVM.
@@ -68,18 +69,11 @@ func (h *host) searchSystem(soname string) string {
 
 // isLoadable passes over libraries for another machine, such as 32-bit ones.
 func (h *host) isLoadable(path string) bool {
-	fits, known := h.fits[path]
-	if known {
-		return fits
+	if _, known := h.fits[path]; !known {
+		head := []byte(disk.Head(path, 20))
+		h.fits[path] = len(head) == 20 && string(head[:5]) == elf.ELFMAG+"\x02" && elf.Machine(binary.LittleEndian.Uint16(head[18:])) == h.machine
 	}
-	if file, err := os.Open(path); err == nil {
-		defer file.Close()
-		var head [20]byte
-		_, err := io.ReadFull(file, head[:])
-		fits = err == nil && string(head[:5]) == elf.ELFMAG+"\x02" && elf.Machine(binary.LittleEndian.Uint16(head[18:])) == h.machine
-	}
-	h.fits[path] = fits
-	return fits
+	return h.fits[path]
 }
 
 // parseLoaderCache maps each soname in ld.so.cache to its directories. Builds for particular CPUs are passed over.

@@ -6,11 +6,10 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
+	"sparkship/internal/disk"
 	"sparkship/internal/environ"
 	"sparkship/internal/hint"
 	"sparkship/internal/proc"
@@ -60,7 +59,7 @@ func Environ(all environ.Vars) environ.Vars {
 
 // Ask describes the interpreter python. It starts it only if the answer kept in cache may have changed.
 func Ask(ctx context.Context, python string, callerEnviron []string, cache statcache.Dir) (Interpreter, error) {
-	if isWrapper(python) {
+	if disk.Head(python, 2) == "#!" {
 		// Nothing tells us when a shim, such as pyenv's, would choose another Python.
 		answer, _, err := run(ctx, python, append(slices.Clip(callerEnviron), "PYTHONPATH="))
 		return answer, err
@@ -69,17 +68,6 @@ func Ask(ctx context.Context, python string, callerEnviron []string, cache statc
 	return statcache.Memo(cache, append(env, python), func() (Interpreter, statcache.Dependencies, error) {
 		return run(ctx, python, env)
 	})
-}
-
-func isWrapper(python string) bool {
-	file, err := os.Open(python)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	head := make([]byte, 2)
-	_, _ = io.ReadFull(file, head)
-	return string(head) == "#!"
 }
 
 func run(ctx context.Context, python string, env []string) (Interpreter, statcache.Dependencies, error) {
