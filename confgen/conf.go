@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+
+	"sparkship/internal/disk"
 )
 
 // A Source is a kind of place that a value can come from.
@@ -36,7 +38,7 @@ func (v Value) Path() string {
 	if v.Dir == "" || v.Text == "" {
 		return v.Text
 	}
-	return absolute(v.Text, v.Dir)
+	return disk.Absolute(v.Dir, v.Text)
 }
 
 // FromJob reports whether the job's command line or its own properties file set the value.
@@ -85,7 +87,7 @@ func (c Conf) loadFiles(line Line, host Host) error {
 		}
 	}
 	for _, file := range jobFiles {
-		if err := c.load(host, absolute(file, host.Dir), JobFile); err != nil {
+		if err := c.load(host, disk.Absolute(host.Dir, file), JobFile); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"path"
 	"strings"
 	"unicode"
+
+	"sparkship/internal/disk"
 )
 
 // resolveURI follows Spark: a valid URI keeps its scheme and fragment, and anything else, even
@@ -15,22 +17,15 @@ func resolveURI(item, dir string) *url.URL {
 		case uri.Scheme != "":
 			return uri
 		case uri.Fragment != "":
-			return &url.URL{Scheme: "file", OmitHost: true, Path: absolute(uri.Path, dir), Fragment: uri.Fragment}
+			return &url.URL{Scheme: "file", OmitHost: true, Path: disk.Absolute(dir, uri.Path), Fragment: uri.Fragment}
 		}
 	}
-	return &url.URL{Scheme: "file", OmitHost: true, Path: absolute(item, dir)}
+	return &url.URL{Scheme: "file", OmitHost: true, Path: disk.Absolute(dir, item)}
 }
 
 func validInJava(uri string) bool {
 	return strings.Count(uri, "#") <= 1 && !strings.ContainsAny(uri, "\"<>\\^`{|}[]") &&
 		!strings.ContainsFunc(uri, unicode.IsSpace)
-}
-
-func absolute(name, dir string) string {
-	if path.IsAbs(name) {
-		return path.Clean(name)
-	}
-	return path.Join(dir, name)
 }
 
 // splitList splits one of Spark's lists, which have no way to escape a comma.

@@ -18,6 +18,7 @@ import (
 
 	"sparkship/hdfsupload/fsys"
 	"sparkship/hdfsupload/host"
+	"sparkship/internal/disk"
 	"sparkship/internal/environ"
 	"sparkship/internal/hint"
 	"sparkship/internal/proc"
@@ -48,12 +49,7 @@ func ConfigFile(env environ.Vars) string {
 	if file, ok := host.JavaProperty(env, "java.security.krb5.conf"); ok {
 		return file
 	}
-	for _, file := range filepath.SplitList(env.Get("KRB5_CONFIG")) {
-		if _, err := os.Stat(file); err == nil {
-			return file
-		}
-	}
-	return ""
+	return disk.FirstExisting(filepath.SplitList(env.Get("KRB5_CONFIG"))...)
 }
 
 // Open logs in with the job's keytab if it has one, else from the ticket cache.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -16,6 +17,14 @@ import (
 func Exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+// FirstExisting returns the first of paths that exists, or "".
+func FirstExisting(paths ...string) string {
+	if at := slices.IndexFunc(paths, Exists); at >= 0 {
+		return paths[at]
+	}
+	return ""
 }
 
 // IsProgram reports whether path is a file that we may execute.

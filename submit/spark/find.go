@@ -4,10 +4,10 @@ package spark
 import (
 	"debug/buildinfo"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 
+	"sparkship/internal/disk"
 	"sparkship/internal/environ"
 	"sparkship/internal/hint"
 )
@@ -79,7 +79,7 @@ func badSetting(setting string, isSparkship bool) error {
 	if isSparkship {
 		return startError{hint.Errorf(fix, "cannot run `%s`: it is sparkship itself", setting), exitCannotRun}
 	}
-	if _, err := os.Stat(setting); err == nil {
+	if disk.Exists(setting) {
 		return startError{hint.Errorf(fix, "cannot run `%s`: it is not an executable file", setting), exitCannotRun}
 	}
 	return startError{hint.Errorf(fix, "cannot find `%s`: no such program", setting), exitNotFound}
@@ -93,9 +93,7 @@ func ReachesSparkship(vars environ.Vars, name string) bool {
 
 // IsSparkship recognises this program, and any other copy or version of it.
 func IsSparkship(path string) bool {
-	self, selfErr := os.Stat("/proc/self/exe")
-	other, err := os.Stat(path)
-	if selfErr == nil && err == nil && os.SameFile(self, other) {
+	if disk.SameFile("/proc/self/exe", path) {
 		return true
 	}
 	info, err := buildinfo.ReadFile(path)

@@ -32,10 +32,7 @@ type Install struct {
 
 func inspect(program string, vars environ.Vars, tried []string) *Install {
 	in := &Install{Program: program, Vars: vars, tried: tried}
-	target, err := filepath.EvalSymlinks(program)
-	if err != nil {
-		target = program
-	}
+	target := disk.Resolved(program)
 	bin := filepath.Dir(target)
 	switch {
 	case disk.Exists(filepath.Join(bin, "find_spark_home.py")):
@@ -61,19 +58,17 @@ func inspect(program string, vars environ.Vars, tried []string) *Install {
 	if in.ConfDir == "" && in.Home != "" {
 		in.ConfDir = filepath.Join(in.Home, "conf")
 	} else if in.ConfDir == "" {
-		in.ConfDir = firstExisting(filepath.Join("/etc", flavour(filepath.Base(program)), "conf"))
+		in.ConfDir = disk.FirstExisting(filepath.Join("/etc", flavour(filepath.Base(program)), "conf"))
 	}
 	return in
 }
 
 // pipHome returns the pyspark package inside a Python environment, which is a whole SPARK_HOME.
 func pipHome(prefix string) string {
-	pythons, _ := os.ReadDir(filepath.Join(prefix, "lib"))
-	for _, python := range pythons {
+	for _, python := range disk.Glob(filepath.Join(prefix, "lib"), "python*") {
 		for _, site := range []string{"site-packages", "dist-packages"} {
-			pyspark := filepath.Join(prefix, "lib", python.Name(), site, "pyspark")
-			if strings.HasPrefix(python.Name(), "python") && disk.Exists(filepath.Join(pyspark, "bin")) {
-				return cmp.Or(firstExisting(filepath.Join(pyspark, "spark-distribution")), pyspark)
+			if pyspark := filepath.Join(python, site, "pyspark"); disk.Exists(filepath.Join(pyspark, "bin")) {
+				return cmp.Or(disk.FirstExisting(filepath.Join(pyspark, "spark-distribution")), pyspark)
 			}
 		}
 	}
@@ -86,7 +81,7 @@ func (in *Install) DefaultsFile(vars environ.Vars) string {
 	if dir == "" {
 		return ""
 	}
-	return firstExisting(filepath.Join(dir, "spark-defaults.conf"))
+	return disk.FirstExisting(filepath.Join(dir, "spark-defaults.conf"))
 }
 
 // A Version is a release of Spark. The zero value means that it is not known.
@@ -106,11 +101,8 @@ func (in *Install) Version() Version {
 	}
 	release, _ := os.ReadFile(filepath.Join(in.Home, "RELEASE"))
 	text := string(release)
-	jars, _ := os.ReadDir(filepath.Join(in.Home, "jars"))
-	for _, jar := range jars {
-		if strings.HasPrefix(jar.Name(), "spark-core_") {
-			text = jar.Name() + " " + text
-		}
+	for _, jar := range disk.Glob(in.Home, "jars/spark-core_*") {
+		text = filepath.Base(jar) + " " + text
 	}
 	match := regexp.MustCompile(`(?:spark-core_[\d.]+-|Spark )(\d+)\.(\d+)`).FindStringSubmatch(text)
 	if match == nil {
@@ -119,13 +111,4 @@ func (in *Install) Version() Version {
 	major, _ := strconv.Atoi(match[1])
 	minor, _ := strconv.Atoi(match[2])
 	return Version{major, minor}
-}
-
-func firstExisting(paths ...string) string {
-	for _, path := range paths {
-		if disk.Exists(path) {
-			return path
-		}
-	}
-	return ""
 }

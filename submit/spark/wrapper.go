@@ -57,10 +57,10 @@ func readWrapper(script, name string, vars environ.Vars) (home string, exported 
 	if hdp == "spark" {
 		hdp += strings.TrimPrefix(cmp.Or(vars.Get("SPARK_MAJOR_VERSION"), "2"), "1")
 	}
-	if home = firstExisting(filepath.Join(top, "lib", flavour(name)), "/usr/hdp/current/"+hdp+"-client"); home != "" {
+	if home = disk.FirstExisting(filepath.Join(top, "lib", flavour(name)), "/usr/hdp/current/"+hdp+"-client"); home != "" {
 		return home, exported
 	}
-	if firstExisting(filepath.Join(top, "jars"), filepath.Join(top, "conf")) != "" {
+	if disk.FirstExisting(filepath.Join(top, "jars"), filepath.Join(top, "conf")) != "" {
 		return top, exported
 	}
 	return "", exported

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"sparkship/envpack/host"
+	"sparkship/internal/disk"
 	"sparkship/internal/hint"
 	"sparkship/internal/proc"
 	"sparkship/internal/statcache"
@@ -44,8 +45,8 @@ type Effect struct {
 func Learn(ctx context.Context, prefix string, h host.Host) (Effect, error) {
 	return statcache.Memo(h.ScanCache("activation"), []string{prefix}, func() (Effect, statcache.Dependencies, error) {
 		scriptDir, variablesDir := filepath.Join(prefix, Directories[0]), filepath.Join(prefix, Directories[2])
-		scripts, state := withSuffix(scriptDir, ".sh"), filepath.Join(prefix, "conda-meta", "state")
-		files := append(withSuffix(variablesDir, ".json"), state)
+		scripts, state := disk.Glob(scriptDir, "*.sh"), filepath.Join(prefix, "conda-meta", "state")
+		files := append(disk.Glob(variablesDir, "*.json"), state)
 		dependencies := statcache.Dependencies{Content: slices.Concat(scripts, files, []string{scriptDir, variablesDir, filepath.Dir(state)})}
 
 		variables, err := declared(files, state)
@@ -54,16 +55,6 @@ func Learn(ctx context.Context, prefix string, h host.Host) (Effect, error) {
 		}
 		return effectOf(variables, prefix, h.Framework), dependencies, err
 	})
-}
-
-func withSuffix(dir, suffix string) (paths []string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), suffix) {
-			paths = append(paths, filepath.Join(dir, entry.Name()))
-		}
-	}
-	return paths
 }
 
 // declared reads the variables of packages and then those of `conda env config vars`.

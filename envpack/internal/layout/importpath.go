@@ -210,7 +210,7 @@ func (b *pathBuilder) addDirectory(ctx context.Context, dir string) (places []st
 	if err != nil {
 		return nil, statcache.Unreadable(dir, err)
 	}
-	installed, err := b.installedIn(ctx, dir, entries)
+	installed, err := b.installedIn(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -234,13 +234,9 @@ func (b *pathBuilder) addDirectory(ctx context.Context, dir string) (places []st
 }
 
 // installedIn returns the names in dir that its packages' RECORD files own, and adds those packages' scripts.
-func (b *pathBuilder) installedIn(ctx context.Context, dir string, entries []os.DirEntry) (map[string]bool, error) {
+func (b *pathBuilder) installedIn(ctx context.Context, dir string) (map[string]bool, error) {
 	installed := map[string]bool{}
-	for _, entry := range entries {
-		if !strings.HasSuffix(entry.Name(), ".dist-info") {
-			continue
-		}
-		distInfo := path.Join(dir, entry.Name())
+	for _, distInfo := range disk.Glob(dir, "*.dist-info") {
 		roots, err := b.recordedRoots(ctx, distInfo)
 		if err != nil {
 			return nil, err
