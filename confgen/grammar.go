@@ -1,6 +1,7 @@
 package confgen
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,17 +62,9 @@ func (g Grammar) shipTakes(name, next string) bool {
 	return !strings.HasPrefix(next, "-") && !namesPython(next) && !strings.HasSuffix(next, ".jar")
 }
 
-func longName(name string) string {
-	switch name {
-	case "-c":
-		return "--conf"
-	case "-h":
-		return "--help"
-	case "-v":
-		return "--verbose"
-	}
-	return name
-}
+var longNames = map[string]string{"-c": "--conf", "-h": "--help", "-v": "--verbose"}
+
+func longName(name string) string { return cmp.Or(longNames[name], name) }
 
 // ArityInSpark4 knows the options that Spark 4 added, one of which its help leaves out.
 func ArityInSpark4(name string) Arity {

@@ -3,6 +3,7 @@ package confgen
 import (
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -30,13 +31,7 @@ func validInJava(uri string) bool {
 
 // splitList splits one of Spark's lists, which have no way to escape a comma.
 func splitList(list string) []string {
-	var items []string
-	for item := range strings.SplitSeq(list, ",") {
-		if strings.TrimSpace(item) != "" {
-			items = append(items, item)
-		}
-	}
-	return items
+	return slices.DeleteFunc(strings.Split(list, ","), func(item string) bool { return strings.TrimSpace(item) == "" })
 }
 
 // linkName is the name under which a list's item appears in a container's working directory.

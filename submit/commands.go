@@ -1,8 +1,8 @@
 package submit
 
 import (
+	"cmp"
 	"fmt"
-	"os"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"sparkship/confgen"
+	"sparkship/internal/disk"
 	"sparkship/internal/hint"
 	"sparkship/submit/cmd/doctor"
 	"sparkship/submit/cmd/explain"
@@ -83,7 +84,7 @@ func isCommandLine(words []string) bool {
 func checkMisspeltCommand(word string) error {
 	const likelySlip = 3
 	nearest, edits := settings.Nearest(word, commandNames)
-	if _, err := os.Stat(word); err == nil || strings.ContainsAny(word, "-./:") || edits > likelySlip {
+	if disk.Exists(word) || strings.ContainsAny(word, "-./:") || edits > likelySlip {
 		return nil
 	}
 	return hint.Errorf("did you mean `sparkship "+nearest+"`? `sparkship help` lists them all", "unknown command `%s`", word)
@@ -134,8 +135,5 @@ func fullVersion() string {
 			}
 		}
 	}
-	if revision == "" {
-		revision = "unknown"
-	}
-	return fmt.Sprintf("%s (commit %.12s)", version, revision)
+	return fmt.Sprintf("%s (commit %.12s)", version, cmp.Or(revision, "unknown"))
 }

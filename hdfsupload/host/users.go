@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -42,10 +43,7 @@ func (u Users) Name(ctx context.Context, uid int) string {
 		_ = os.WriteFile(memo, []byte(asked+"::"+id+":\n"), 0o600) // Without the memo the next run asks again.
 		return asked
 	}
-	if name != "" {
-		return name
-	}
-	return id
+	return cmp.Or(name, id)
 }
 
 func (u Users) askDirectory(ctx context.Context, id string) []byte {

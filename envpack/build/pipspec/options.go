@@ -1,6 +1,7 @@
 package pipspec
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -126,9 +127,7 @@ func (o Option) Role() Role {
 }
 
 func exactOption(name string) (optionInfo, bool) {
-	if usual, ok := otherSpellings[name]; ok {
-		name = usual
-	}
+	name = cmp.Or(otherSpellings[name], name)
 	if i := slices.IndexFunc(knownOptions, func(info optionInfo) bool { return info.name == name }); i >= 0 {
 		return knownOptions[i], true
 	}

@@ -1,6 +1,7 @@
 package pyproject
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -68,10 +69,7 @@ func (p Project) ComputesMetadata() bool {
 // Backend is the first word of the build backend's name.
 func (p Project) Backend() string {
 	backend, _, _ := strings.Cut(p.String("build-system", "build-backend"), ".")
-	if backend == "" {
-		return "setuptools"
-	}
-	return backend
+	return cmp.Or(backend, "setuptools")
 }
 
 var buildsExtensions = lazy.Regexp(`ext_modules|Extension|cffi|_rust|cmake|skbuild|libraries|cmdclass|\*\*\w`)

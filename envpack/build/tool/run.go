@@ -11,14 +11,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"sparkship/internal/environ"
 	"sparkship/internal/redact"
-
-	"github.com/rs/zerolog"
 )
 
 const (
@@ -69,12 +70,7 @@ func Said(err error, phrases ...string) bool {
 		return false
 	}
 	text := strings.Join(strings.Fields(strings.Join(failure.Tail, " ")), " ")
-	for _, phrase := range phrases {
-		if strings.Contains(text, phrase) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
 
 // Run waits for a command. When ctx ends, so do the command and its children.

@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"slices"
 )
 
 // Far above what linkers make, and low enough that a damaged file costs little memory.
@@ -92,12 +93,7 @@ func (f *file) slice(offset, size uint64) *io.SectionReader {
 
 // find returns the index of the first program header of a type, or -1.
 func (f *file) find(kind elf.ProgType) int {
-	for i, program := range f.programs {
-		if elf.ProgType(program.Type) == kind {
-			return i
-		}
-	}
-	return -1
+	return slices.IndexFunc(f.programs, func(program elf.Prog64) bool { return elf.ProgType(program.Type) == kind })
 }
 
 func (f *file) value(tag elf.DynTag) (uint64, bool) {

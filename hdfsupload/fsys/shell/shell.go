@@ -97,11 +97,9 @@ func (f FS) runOnce(ctx context.Context, c command) (string, error) {
 			if !ours {
 				return nil
 			}
-			for _, text := range c.tolerated {
-				if strings.Contains(complaint, text) {
-					excused = true
-					return nil
-				}
+			if slices.ContainsFunc(c.tolerated, func(text string) bool { return strings.Contains(complaint, text) }) {
+				excused = true
+				return nil
 			}
 			return errors.New(complaint)
 		},
