@@ -73,12 +73,11 @@ func Local(own []cli.Flag, groups ...[]string) []cli.Flag {
 func Cluster(own []cli.Flag, groups ...[]string) []cli.Flag {
 	flags := Local(own, append(groups, storeSettings)...)
 	for _, name := range sparkOptions {
-		usage := "the same `VALUE` as for spark-submit"
+		d := settings.Definition{Kind: settings.Text, Usage: "the same `VALUE` as for spark-submit"}
 		if name == "conf" {
-			flags = append(flags, &cli.StringSliceFlag{Name: name, Usage: usage, KeepSpace: true})
-		} else {
-			flags = append(flags, &cli.StringFlag{Name: name, Usage: usage})
+			d.Kind = settings.List
 		}
+		flags = append(flags, settingFlag(d, name))
 	}
 	return flags
 }

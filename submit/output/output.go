@@ -44,16 +44,13 @@ func Printable(text string) string {
 
 // Quote joins words for a shell. It uses single quotes alone, which sh, zsh and Python's shlex all read alike.
 func Quote(words ...string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:=,@+"
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		quoted[i] = word
-		if word == "" || word[0] == '=' || strings.ContainsFunc(word, needsQuotes) {
+		if word == "" || word[0] == '=' || strings.Trim(word, plain) != "" {
 			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}
 	return strings.Join(quoted, " ")
-}
-
-func needsQuotes(r rune) bool {
-	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("_-./:=,@+", r)
 }
