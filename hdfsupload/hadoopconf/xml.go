@@ -15,6 +15,8 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"sparkship/internal/redact"
 )
 
 const maxIncludeDepth = 16
@@ -116,16 +118,10 @@ func (c *Conf) Export() (file []byte, options []string, err error) {
 	for _, name := range slices.Sorted(maps.Keys(c.values)) {
 		value := c.expand(c.values[name])
 		root.Children = append(root.Children, element{XMLName: xml.Name{Local: "property"}, Name: name, Value: value})
-		if _, overridden := c.sources.Overrides[name]; overridden && c.final[name] && !isSecret(name) {
+		if _, overridden := c.sources.Overrides[name]; overridden && c.final[name] && !redact.MayNameSecret(name) {
 			options = append(options, "-D"+name+"="+value)
 		}
 	}
 	file, err = xml.Marshal(root)
 	return file, options, err
-}
-
-func isSecret(name string) bool {
-	return slices.ContainsFunc([]string{"secret", "password", "key", "token", "credential", "sas"}, func(word string) bool {
-		return strings.Contains(strings.ToLower(name), word)
-	})
 }

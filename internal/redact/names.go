@@ -14,12 +14,16 @@ var (
 	// `tokenizer` and `max_tokens` are no secrets.
 	secretName = lazy.Regexp(`(?i)secret|passw|passphrase|pwd|credential|authorization|token([^is]|$)|` +
 		`(access|api|account|private)[._-]?key|[._-]key\b|[._-]pass(\b|_)`)
-	assignment = lazy.Regexp(`([\w.-]+)(?:=|['"]\s*:\s*|:\s+)`)
-	option     = lazy.Regexp(`^-[\w.-]+$`)
+	hadoopSecret = lazy.Regexp(`(?i)secret|password|key|token|credential|sas`)
+	assignment   = lazy.Regexp(`([\w.-]+)(?:=|['"]\s*:\s*|:\s+)`)
+	option       = lazy.Regexp(`^-[\w.-]+$`)
 )
 
 // IsSecretName reports whether a variable, a property or an option is named as if it held a credential.
 func IsSecretName(name string) bool { return secretName().MatchString(name) }
+
+// MayNameSecret is IsSecretName for Hadoop's settings, where leaving out a harmless one costs little.
+func MayNameSecret(name string) bool { return hadoopSecret().MatchString(name) }
 
 // IsSecretVariable reports whether a variable looks like a credential, rather than like the path of a file of them.
 func IsSecretVariable(name, value string) bool {
