@@ -99,6 +99,7 @@ lib = {path = "../lib"}
 	env := u.builds(request)
 	u.has(env, "alpha=1", "lib=2")
 	u.write("app/.env", "INDEX_TOKEN=a-rotated-one")
+	u.environ = append(u.environ, "PIPENV_ACTIVE=1", "PIP_DISABLE_PIP_VERSION_CHECK=1") // as under `pipenv run`
 	u.reuses(request, env)
 
 	u.write("app/Pipfile", pipfile+"beta = \"*\"\n")

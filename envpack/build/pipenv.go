@@ -46,8 +46,9 @@ func (b builder) pipenvRecipe(project pyproject.Project) (recipe, error) {
 	r := b.projectRecipe(flavour, project, func(ctx context.Context, job *install.Job, project pyproject.Project) error {
 		return installWithPipenv(ctx, job, project, categories, dotenv)
 	}, requiresPython(version, path))
-	vars := slices.Concat(b.Host.Environ, steering.Assignments(dotenv))
-	r.key = slices.Concat(r.key, steering.PipenvKey(vars), []string{r.spec.Expand(inputs.Spell(pipfile.Get("source")), vars)})
+	vars := steering.Assignments(dotenv)
+	sources := r.spec.Expand(inputs.Spell(pipfile.Get("source")), slices.Concat(b.Host.Environ, vars))
+	r.key = slices.Concat(r.key, steering.PipenvKey(b.Host, vars), []string{sources})
 	return r, nil
 }
 

@@ -110,8 +110,7 @@ func Assignments(dotenv string) (vars environ.Vars) {
 	return vars
 }
 
-// PipenvKey is Pipenv's key. vars include those of the `.env`, which may set pip's too.
-func PipenvKey(vars environ.Vars) []string {
-	vars = vars.Without(Misleading...)
-	return append(variables(vars, "PIPENV_"), variables(vars, "PIP_")...)
+// PipenvKey is Pipenv's key. The `.env` may set pip's variables too.
+func PipenvKey(h host.Host, dotenv environ.Vars) []string {
+	return append(variables(slices.Concat(h.Environ, dotenv).Without(Misleading...), "PIPENV_"), variables(dotenv, "PIP_")...)
 }
