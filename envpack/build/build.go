@@ -195,7 +195,7 @@ func (b builder) ensure(ctx context.Context, r recipe, described Source) (env fi
 		},
 	})
 	if err != nil {
-		return env, build, fmt.Errorf("cannot build `%s`: %w", what, err)
+		return env, build, fmt.Errorf("cannot build `%s`: %w", what, blameByteOrderMark(err, settings.Dir))
 	}
 	if build.Unsettled != "" {
 		b.Host.Warning(fmt.Errorf("`%s` keeps changing while it is installed, so this build cannot be reused", build.Unsettled))

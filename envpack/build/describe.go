@@ -1,10 +1,15 @@
 package build
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"sparkship/envpack/build/pipspec"
+	"sparkship/envpack/build/pyproject"
+	"sparkship/envpack/build/tool"
+	"sparkship/internal/disk"
+	"sparkship/internal/hint"
 	"sparkship/internal/redact"
 )
 
@@ -29,6 +34,16 @@ func (s Source) pipArguments() []string {
 		return s.Pip[i+1:]
 	}
 	return s.Pip
+}
+
+// blameByteOrderMark names a cause that nobody can see: we read a manifest in dir that has the mark, but some tools do not.
+func blameByteOrderMark(err error, dir string) error {
+	for _, path := range []string{filepath.Join(dir, "pixi.toml"), filepath.Join(dir, pyproject.FileName)} {
+		if dir != "" && hint.Of(err) == "" && tool.Said(err, filepath.Base(path)) && disk.Head(path, 3) == "\ufeff" {
+			return hint.With(err, "`"+path+"` starts with a byte-order mark: save it as plain UTF-8")
+		}
+	}
+	return err
 }
 
 // A redactedError hides what an error quotes of the user's input.

@@ -184,6 +184,12 @@ tiny = "*"
 	u.fails(request, "pixi.lock` is out of date", "run `pixi lock`")
 }
 
+func TestManifestThatPixiCannotReadGetsTheCause(t *testing.T) {
+	u := newUser(t, "pixi")
+	u.write("pixi.toml", fmt.Sprintf("\ufeff[workspace]\r\nchannels = []\r\nplatforms = [%q]\r\n", platform), "pixi.lock", "")
+	u.fails(source(u.dir), "pixi.toml` starts with a byte-order mark")
+}
+
 func TestCondaLock(t *testing.T) {
 	testbed.Exhaustive(t)
 	u := micromambaUser(t, "conda-lock")
