@@ -3,6 +3,7 @@ package adapt
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -77,27 +78,42 @@ func longestShebang() int {
 func fillSpots(env *changes, binaries []Binary, names *names) error {
 	for _, binary := range binaries {
 		for _, spot := range binary.Spots {
-			content, err := spot.content(names)
+			room := spot.Room
+			if spot.Padded {
+				room = longestPrefix
+			}
+			name, err := names.within(spot.Dir, room)
 			if err != nil {
 				return fmt.Errorf("writing the environment's path into `%s`: %w", binary.Name, err)
 			}
-			env.patch(binary.Name, func(file *os.File) error {
-				_, err := file.WriteAt(content, spot.At)
-				return err
-			})
+			env.patch(binary.Name, func(file *os.File) error { return spot.fill(file, name) })
 		}
 	}
 	return nil
 }
 
-func (s Spot) content(names *names) ([]byte, error) {
-	if s.Text == nil {
-		name, err := names.within(s.Dir, s.Room)
-		return []byte(name + strings.Repeat("/", s.Room-len(name))), err
+func (s Spot) fill(file *os.File, name string) error {
+	if !s.Padded {
+		_, err := file.WriteAt([]byte(name+strings.Repeat("/", s.Room-len(name))), s.At)
+		return err
 	}
-	count := max(1, bytes.Count(s.Text, []byte(Placeholder)))
-	root, err := names.within("", min(longestPrefix, len(Placeholder)+(s.Room-len(s.Text))/count))
+	content, err := s.Changed(file, func(text []byte) []byte { return bytes.ReplaceAll(text, []byte(Placeholder), []byte(name)) })
+	if err == nil {
+		_, err = file.WriteAt(content, s.At)
+	}
+	return err
+}
+
+// Changed returns the bytes of a padded spot of file, with another string in it.
+func (s Spot) Changed(file io.ReaderAt, change func(text []byte) []byte) ([]byte, error) {
 	content := make([]byte, s.Room)
-	copy(content, bytes.ReplaceAll(s.Text, []byte(Placeholder), []byte(root)))
-	return content, err
+	if _, err := io.ReadFull(io.NewSectionReader(file, s.At, int64(s.Room)), content); err != nil {
+		return nil, err
+	}
+	text, _, _ := bytes.Cut(content, []byte{0})
+	if text = change(text); len(text) > s.Room {
+		return nil, fmt.Errorf("the string at byte %d has no room for the environment's path", s.At)
+	}
+	clear(content[copy(content, text):])
+	return content, nil
 }

@@ -28,7 +28,6 @@ def _written() -> str:
 
 def _replace(name: str, spots: "List[Dict[str, Any]]", old: bytes) -> None:
     """Renames a changed copy over a file, which a running program may have mapped."""
-    import binascii
     import re
     import shutil
 
@@ -37,9 +36,10 @@ def _replace(name: str, spots: "List[Dict[str, Any]]", old: bytes) -> None:
     shutil.copyfile(path, copy)
     with open(copy, "r+b") as file:
         for spot in spots:
-            if "Text" in spot:
-                file.seek(spot["At"])
-                file.write(binascii.a2b_base64(spot["Text"]).replace(PLACEHOLDER, root).ljust(spot["Room"], b"\0"))
+            file.seek(spot["At"])
+            text = file.read(spot["Room"]).partition(b"\0")[0].replace(old or PLACEHOLDER, PLACEHOLDER)
+            file.seek(spot["At"])
+            file.write(text.replace(PLACEHOLDER, root).ljust(spot["Room"], b"\0"))
         if not spots:
             # In a script, any other character could be taken for syntax.
             new = root if re.fullmatch(rb"[\w/.-]+", root) else PLACEHOLDER
@@ -64,8 +64,9 @@ def _write_path() -> None:
         for name in plan.get("Texts", []):
             _replace(name, [], os.fsencode(old))
         for binary in plan.get("Binaries", []):
-            if any("Text" in spot for spot in binary["Spots"]):
-                _replace(binary["Name"], binary["Spots"], b"")
+            padded = [spot for spot in binary["Spots"] if "Padded" in spot]
+            if padded:
+                _replace(binary["Name"], padded, os.fsencode(old))
         if old:
             os.remove(_STAMP)
         os.symlink(_ROOT, _STAMP)

@@ -48,9 +48,9 @@ type Binary struct {
 type Spot struct {
 	At   int64
 	Room int
-	// Text is a string that holds the placeholder, and that conda left room to grow. NULs fill the rest.
-	Text []byte `json:",omitempty"`
-	// Without a Text, the spot is the start of a path whose length may be compiled in. It gets a name of exactly that
+	// Padded is set for a string that holds the placeholder, and that conda left room to grow. NULs fill the rest.
+	Padded bool `json:",omitempty"`
+	// Any other spot is the start of a path whose length may be compiled in. It gets a name of exactly that
 	// length for Dir, a directory of the tree.
 	Dir string `json:",omitempty"`
 }

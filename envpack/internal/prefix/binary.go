@@ -38,14 +38,14 @@ func spotsOf(name string, source *io.SectionReader, matches []match, moves []Mov
 		text, after, _ := bytes.Cut(window[lead:max(int64(n), lead)], []byte{0})
 		idle := idleFile || isData != nil && !isData(m.at) || isSourceName(text)
 
-		inner, padding := findIn(text, moves), 0
-		for _, each := range inner {
+		padding := 0
+		for _, each := range findIn(text, moves) {
 			padding += condaPrefixLength - len(each.From)
 		}
 		switch {
 		case padding > 0 && len(after)-len(bytes.TrimLeft(after, "\x00")) >= padding:
 			room := len(text) + padding
-			spots, done = append(spots, spot{adapt.Spot{At: m.at, Room: room, Text: replace(text, inner)}, idle}), m.at+int64(room)
+			spots, done = append(spots, spot{adapt.Spot{At: m.at, Room: room, Padded: true}, idle}), m.at+int64(room)
 		case isData != nil && !idle && len(text) >= len(m.From) && m.beginsPath(tail(window[:lead]), text[len(m.From):]):
 			spots = append(spots, spot{Spot: exactSpot(m, string(text))})
 		}
@@ -89,14 +89,17 @@ func isSourceName(text []byte) bool {
 type overlay struct {
 	base  io.ReaderAt
 	spots []spot
+	moves []Move
 }
 
 func (o overlay) ReadAt(into []byte, offset int64) (int, error) {
 	n, err := o.base.ReadAt(into, offset)
 	for _, s := range o.spots {
-		if at := s.At - offset; s.Text != nil && at < int64(n) && at+int64(s.Room) > 0 {
-			content := make([]byte, s.Room)
-			copy(content, s.Text)
+		if at := s.At - offset; s.Padded && at < int64(n) && at+int64(s.Room) > 0 {
+			content, err := s.Changed(o.base, func(text []byte) []byte { return replace(text, findIn(text, o.moves)) })
+			if err != nil {
+				return 0, err
+			}
 			copy(into[max(at, 0):n], content[max(-at, 0):])
 		}
 	}

@@ -45,7 +45,7 @@ type search struct {
 // sites are the site directories on this host. The tree's other edits must have been made.
 func Neutralize(ctx context.Context, t *tree.Tree, moves []Move, sites []string) (plan adapt.Plan, err error) {
 	sum := sha256.Sum256(fmt.Append(nil, moves))
-	s := search{moves, fmt.Sprintf("at %x", sum[:6]), sync.OnceValue(func() Hashes { return pristine(moves, sites) })}
+	s := search{moves, fmt.Sprintf("in %x", sum[:6]), sync.OnceValue(func() Hashes { return pristine(moves, sites) })}
 	var files []*tree.Entry
 	for e := range t.All() {
 		switch {
@@ -191,7 +191,7 @@ func (s search) apply(e *tree.Entry, found finding, plan *adapt.Plan) bool {
 		return found.Text
 	}
 	e.Edit = e.Edit.After(s.key, func(source *io.SectionReader) *io.SectionReader {
-		return io.NewSectionReader(overlay{source, found.Spots}, 0, source.Size())
+		return io.NewSectionReader(overlay{source, found.Spots, s.moves}, 0, source.Size())
 	})
 	binary := adapt.Binary{Name: e.Name}
 	for _, spot := range found.Spots {
