@@ -66,7 +66,7 @@ func readExecutorReport(out string) (string, error) {
 	var report executorReport
 	_, text, _ := strings.Cut(out, probeMarker)
 	if json.NewDecoder(strings.NewReader(text)).Decode(&report) != nil {
-		return "", hint.Errorf("if a node's glibc is too old, use a conda-forge environment; else see the application's logs",
+		return "", hint.Errorf("see the application's logs",
 			"the job did not run:\n%s", likelyCause(out))
 	}
 	node := fmt.Sprintf("%s (%s, glibc %s)", report.Host, report.Arch, report.Glibc)
