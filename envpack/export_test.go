@@ -1,6 +1,7 @@
 package envpack
 
 import (
+	"fmt"
 	"strings"
 
 	"sparkship/envpack/assembly"
@@ -22,4 +23,13 @@ func (im *Image) Archive(kind Kind) *Archive {
 		entries = append(entries, &own)
 	}
 	return im.newArchive(kind, entries)
+}
+
+// Hashes maps the names in an image's environment to their contents.
+func Hashes(im *Image) map[string]string {
+	hashes := map[string]string{}
+	for _, e := range im.env {
+		hashes[e.Name] = fmt.Sprintf("%.6x%s", e.Hash, e.Target)
+	}
+	return hashes
 }

@@ -1,21 +1,44 @@
 package envpack_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/kballard/go-shellquote"
 
 	"sparkship/e2e/testbed"
+	"sparkship/envpack"
 )
+
+func wideEnvironments(t *testing.T) string {
+	t.Helper()
+	return fixture(t, "wide", `set -- "$1" `+shellquote.Join(testbed.Tool(t, "installers")+"/bin/uv")+"\n"+
+		string(must(os.ReadFile("testdata/wide/install.sh"))))
+}
+
+func TestALargeCondaIsTheSameWhereverItLies(t *testing.T) {
+	testbed.Exhaustive(t)
+	wide := wideEnvironments(t)
+	// At this length, conda writes the first lines of scripts in another way.
+	below := "/" + strings.Repeat("far/", 20) + "away"
+	twin := fixture(t, "wide-twin", fmt.Sprintf(`# %s
+micromamba env export --no-rc --explicit --prefix %[2]s/conda >"$1.txt"
+micromamba create -qy --no-rc --root-prefix %[2]s.mamba --prefix "$1%s" --file "$1.txt"`,
+		must(os.Stat(wide+".done")).ModTime().UTC(), shellquote.Join(wide), below)) + below
+	first, second := workspaceFor(t, wide+"/conda").scan(), workspaceFor(t, twin).scan()
+	if first.Digest() != second.Digest() {
+		t.Errorf("the two images differ:\n%s", cmp.Diff(envpack.Hashes(first), envpack.Hashes(second)))
+	}
+}
 
 func TestWidelyUsedPackagesGiveThisHostsAnswers(t *testing.T) {
 	testbed.Exhaustive(t)
-	environments := fixture(t, "wide", `set -- "$1" `+shellquote.Join(testbed.Tool(t, "installers")+"/bin/uv")+"\n"+
-		string(must(os.ReadFile("testdata/wide/install.sh"))))
+	environments := wideEnvironments(t)
 	work := must(filepath.Abs("testdata/wide/work.py"))
 	for _, kind := range []string{"venv", "conda"} {
 		t.Run(kind, func(t *testing.T) {

@@ -71,7 +71,7 @@ model = lightgbm.train({"verbose": -1, "num_threads": 2}, lightgbm.Dataset(x, x[
 r = model.predict(x[::30]).round(4).tolist()""",
     "tokenizers": """from tokenizers import Tokenizer, models, normalizers
 t = Tokenizer(models.WordPiece({"[UNK]": 0, "sh": 1, "##ip": 2})); t.normalizer = normalizers.BertNormalizer()
-r = t.encode("SHÍP").tokens""",
+r = list(t.compile().encode("SHÍP").ids)""",
     "pydantic": """import datetime, pydantic
 r = pydantic.TypeAdapter(list[datetime.date]).validate_json('["2024-02-29"]')""",
     "rapidfuzz": """from rapidfuzz import fuzz_cpp
