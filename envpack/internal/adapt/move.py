@@ -80,7 +80,11 @@ def _offer(variable: str, *names: str) -> None:
 
 def start() -> None:
     _offer("MAGIC", ".sparkship/host/usr/share/misc/magic.mgc")
-    if _written() != _ROOT and os.access(os.path.dirname(_STAMP), os.W_OK) and len(os.fsencode(_ROOT)) <= LONGEST_PREFIX:
+    if (
+        _written() != _ROOT
+        and os.access(os.path.dirname(_STAMP), os.W_OK)
+        and len(os.fsencode(_ROOT)) <= LONGEST_PREFIX
+    ):
         try:
             _write_path()
         except OSError as error:

@@ -1,4 +1,4 @@
-"""Does a little real work with each package of install.sh, and prints one line for each. Its argument is `venv` or `conda`."""
+"""Does real work with each package of install.sh, and prints a line for each. Its argument is `venv` or `conda`."""
 
 import hashlib
 import os
@@ -30,7 +30,8 @@ r = pl.DataFrame({"k": [1, 2, 1], "v": [3, 4, 5]}).group_by("k").sum().sort("k")
     "duckdb": """import duckdb
 r = duckdb.sql("select sum(i), md5('x') from range(1000) t(i)").fetchall()""",
     "lxml": """from lxml import etree
-r = etree.fromstring("<?xml version='1.0' encoding='EUC-JP'?><a><b>日本</b></a>".encode("euc-jp")).xpath("//b/text()")""",
+text = "<?xml version='1.0' encoding='EUC-JP'?><a><b>日本</b></a>"
+r = etree.fromstring(text.encode("euc-jp")).xpath("//b/text()")""",
     "pillow": """from PIL import Image, ImageDraw
 image = Image.new("RGB", (60, 20)); ImageDraw.Draw(image).text((1, 1), "ship"); image.save("a.jpg")
 r = digest(Image.open("a.jpg").tobytes())""",
@@ -103,7 +104,8 @@ r = digest(bytes(canvas.buffer_rgba()))""",
     "rasterio": """import numpy as np, rasterio, rasterio.warp
 grid = rasterio.Affine(1, 0, 13, 0, -1, 52)
 with rasterio.open("a.tif", "w", "GTiff", 2, 2, 1, "EPSG:4326", grid, "uint8") as f: f.write(np.ones((1, 2, 2)))
-with rasterio.open("a.tif") as f: r = [round(v) for v in rasterio.warp.transform_bounds(f.crs, "EPSG:3857", *f.bounds)]""",
+f = rasterio.open("a.tif")
+r = [round(v) for v in rasterio.warp.transform_bounds(f.crs, "EPSG:3857", *f.bounds)]""",
     "netcdf4": """import netCDF4
 with netCDF4.Dataset("a.nc", "w") as f:
     f.createDimension("x", 3); f.createVariable("v", "i4", "x", compression="zstd")[:] = [1, 2, 3]
