@@ -43,12 +43,22 @@ func (im *Image) addLayers(ctx context.Context, cache *statcache.Cache) error {
 		return err
 	}
 	entries := slices.DeleteFunc(slices.Clone(im.env), func(e *tree.Entry) bool { return im.goesWithManifest(e.Name) })
+	var included []*tree.Entry
+	entries = slices.DeleteFunc(entries, func(e *tree.Entry) bool {
+		if im.layout.Included[e.Name] {
+			included = append(included, e)
+		}
+		return im.layout.Included[e.Name]
+	})
 	shared, local := cut.Packages(entries, claims, im.layout.Stdlib, environmentLimits, localLimits)
 	for _, layer := range shared {
 		im.add(Environment, layer).Shareable = true
 	}
 	for _, layer := range local {
 		im.add(Environment, layer).Local = true
+	}
+	for _, layer := range cut.Files(included, localLimits) {
+		im.add(Environment, layer)
 	}
 	for _, layer := range cut.Files(im.code, codeLimits) {
 		im.add(Code, layer)

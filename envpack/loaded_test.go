@@ -2,7 +2,9 @@ package envpack_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,6 +41,15 @@ func TestLibrariesThatOnlyCtypesLoads(t *testing.T) {
 
 	image := w.scan()
 	wantNotices(t, image, "/stray`: it lies outside the project")
+	var unshared []string
+	for _, a := range image.Archives {
+		if a.Kind == envpack.Environment && !a.Shareable && !a.Local {
+			unshared = slices.AppendSeq(unshared, maps.Keys(contents(t, a)))
+		}
+	}
+	if slices.Sort(unshared); !slices.Equal(unshared, []string{".sparkship/host" + host + "/var/late/rules", "base/lib/liblate.so.2", "bin/tell"}) {
+		t.Errorf("what is never shared: %q", unshared)
+	}
 	node := ship(t, image)
 	node.want("65 3 66 libseen.so.1", `
 import ctypes.util, fixed, seen.api

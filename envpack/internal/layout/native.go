@@ -27,6 +27,8 @@ type Native struct {
 	BroughtGlibc string
 	// PerImage names the environment's entries that depend on more than any one package.
 	PerImage []string
+	// Included names the environment's files that `include` took from this host. They are the job's, and never shared.
+	Included map[string]bool
 }
 
 // addNative completes the trees with what their native code needs from this host, and leaves a plan for the node.
@@ -42,10 +44,12 @@ func (in Installation) addNative(ctx context.Context, r Request, code *tree.Tree
 	if err != nil {
 		return n, err
 	}
-	withData, err := n.Linker.AddLoaded(ctx, observed, in.hostPaths(r.Config.Include, code))
+	included := in.hostPaths(r.Config.Include, code)
+	withData, err := n.Linker.AddLoaded(ctx, observed, included)
 	if err != nil {
 		return n, err
 	}
+	n.Included = in.filesFrom(included)
 	n.Linker.TeachCtypes(in.Stdlib)
 	if code != nil {
 		if err := n.Linker.CompleteCode(ctx, code); err != nil {
@@ -86,6 +90,29 @@ func (in Installation) hostPaths(include []string, code *tree.Tree) (paths []str
 		}
 	}
 	return paths
+}
+
+// filesFrom returns the names of the environment's files that came from some paths of this host.
+func (in Installation) filesFrom(sources []string) map[string]bool {
+	if len(sources) == 0 {
+		return nil
+	}
+	tops, names := map[string]bool{}, map[string]bool{}
+	for _, source := range sources {
+		tops[disk.Resolved(source)], tops[path.Join(native.HostDir, source)] = true, true
+	}
+	isBelow := func(name string) bool {
+		for !tops[name] && name != path.Dir(name) {
+			name = path.Dir(name)
+		}
+		return tops[name]
+	}
+	for e := range in.Env.All() {
+		if e.Kind == tree.File && (isBelow(e.Source.Path) || isBelow(e.Name)) {
+			names[e.Name] = true
+		}
+	}
+	return names
 }
 
 // moves lists the directories that travel whole, both as they were typed, perhaps through a link, and as they are.
