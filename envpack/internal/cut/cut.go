@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"sparkship/envpack/internal/tree"
 )
@@ -61,16 +62,21 @@ func Files(entries []*tree.Entry, limits Limits) []Layer {
 func leaves(sorted []*tree.Entry) []*tree.Entry {
 	kept := make([]*tree.Entry, 0, len(sorted))
 	for i, e := range sorted {
-		if e.Kind == tree.Dir {
-			inside, rest := e.Name+"/", sorted[i+1:]
-			at, _ := slices.BinarySearchFunc(rest, inside, func(e *tree.Entry, name string) int { return strings.Compare(e.Name, name) })
-			if at < len(rest) && strings.HasPrefix(rest[at].Name, inside) {
-				continue
-			}
+		if e.Kind != tree.Dir || !holdsAny(e.Name, sorted[i+1:]) {
+			kept = append(kept, e)
 		}
-		kept = append(kept, e)
 	}
 	return kept
+}
+
+// holdsAny looks at the entries that follow a directory. Only a sibling such as `name.libs` sorts before its own.
+func holdsAny(dir string, after []*tree.Entry) bool {
+	inside := dir + "/"
+	if len(after) > 0 && after[0].Name < inside {
+		at, _ := slices.BinarySearchFunc(after, inside, func(e *tree.Entry, name string) int { return strings.Compare(e.Name, name) })
+		after = after[at:]
+	}
+	return len(after) > 0 && strings.HasPrefix(after[0].Name, inside)
 }
 
 // arrange returns the largest layers first, which is the best order to upload them in.
@@ -83,12 +89,16 @@ func arrange(units []unit, limits Limits) []Layer {
 	}
 	slices.SortStableFunc(groups, func(a, b []unit) int { return cmp.Compare(sizeOf(b), sizeOf(a)) })
 	layers := make([]Layer, len(groups))
+	var sorting sync.WaitGroup
 	for i, units := range groups {
-		for _, u := range units {
-			layers[i] = append(layers[i], u.entries...)
-		}
-		tree.Sort(layers[i])
+		sorting.Go(func() {
+			for _, u := range units {
+				layers[i] = append(layers[i], u.entries...)
+			}
+			tree.Sort(layers[i])
+		})
 	}
+	sorting.Wait()
 	return layers
 }
 

@@ -82,8 +82,7 @@ func owners(claims []Claim) map[string]owner {
 // Packages cuts an environment's sorted entries package by package. stdlib is the standard library's directory.
 func Packages(entries []*tree.Entry, claims []Claim, stdlib string, limits, localLimits Limits) (layers, local []Layer) {
 	byRoot, units := owners(claims), map[owner]*unit{}
-	for _, e := range leaves(entries) {
-		root, inSite := siteRoot(e.Name)
+	unitOf := func(root string, inSite bool) *unit {
 		o, claimed := byRoot[root]
 		switch {
 		case claimed:
@@ -97,10 +96,16 @@ func Packages(entries []*tree.Entry, claims []Claim, stdlib string, limits, loca
 		default:
 			o.name = firstParts(root, 3)
 		}
-		u := units[o]
-		if u == nil {
-			u = &unit{name: o.name, key: hash(o.name), alone: o.name == glibc}
-			units[o] = u
+		if units[o] == nil {
+			units[o] = &unit{name: o.name, key: hash(o.name), alone: o.name == glibc}
+		}
+		return units[o]
+	}
+	var u *unit
+	var lastRoot string
+	for _, e := range leaves(entries) {
+		if root, inSite := siteRoot(e.Name); root != lastRoot {
+			u, lastRoot = unitOf(root, inSite), root
 		}
 		u.size, u.entries = u.size+e.Size, append(u.entries, e)
 	}
