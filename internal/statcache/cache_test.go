@@ -2,9 +2,12 @@ package statcache
 
 import (
 	"crypto/sha256"
+	"errors"
 	"os"
 	"testing"
 	"time"
+
+	"sparkship/internal/clock"
 )
 
 // Giving both scans the same stat data stands for a file system whose timestamps are too coarse to show the edit.
@@ -34,6 +37,30 @@ func TestOnlyASettledFileIsTrusted(t *testing.T) {
 		}
 		if file.Hash != sha256.Sum256([]byte(want)) {
 			t.Errorf("after %+v, the file does not have the hash of %q", s, want)
+		}
+	}
+}
+
+func TestACopyNoticesAnEditThatKeptTheSize(t *testing.T) {
+	dir := Dir{Path: t.TempDir(), Clock: clock.Ahead(time.Minute)}
+	path, discard := dir.Path+"/file", func([]byte) error { return nil }
+	if err := os.WriteFile(path, []byte("first"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	stat, _ := Of(path)
+	files := []*File{{Path: path, Stat: stat}, {Path: path, Stat: stat}} // One is hashed, and the other recalled.
+	for _, f := range files {
+		cache := dir.Open("files", 1)
+		if err := errors.Join(cache.Identify(t.Context(), []*File{f}, nil), cache.Save(), f.Copy(t.Context(), discard)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := os.WriteFile(path, []byte("later"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	for i, f := range files {
+		if f.Copy(t.Context(), discard) == nil {
+			t.Errorf("copy %d took other content", i)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"sync"
@@ -34,7 +35,9 @@ type File struct {
 	MayGrow bool
 
 	identified bool
-	notes      string
+	// checksum is the CRC-32C of the bytes that this process has hashed, or 0 if the hash is from the cache.
+	checksum uint32
+	notes    string
 }
 
 // Opened is an open file. An os.File would cost two more system calls each, for offering it to the poller.
@@ -87,27 +90,59 @@ var buffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
 
 // Drain hands all of r to consume, piece by piece, and returns its hash and size.
 func Drain(ctx context.Context, r io.Reader, consume func([]byte) error) (sum [sha256.Size]byte, size int64, err error) {
+	hash := sha256.New()
+	err = eachPiece(ctx, r, func(piece []byte) error {
+		size += int64(len(piece))
+		hash.Write(piece)
+		return consume(piece)
+	})
+	hash.Sum(sum[:0])
+	return sum, size, err
+}
+
+func eachPiece(ctx context.Context, r io.Reader, consume func([]byte) error) error {
 	buffer := buffers.Get().(*[256 << 10]byte)
 	defer buffers.Put(buffer)
-	hash := sha256.New()
 	for ctx.Err() == nil {
 		n, readErr := r.Read(buffer[:])
 		if n > 0 {
-			size += int64(n)
-			hash.Write(buffer[:n])
 			if err := consume(buffer[:n]); err != nil {
-				return sum, size, err
+				return err
 			}
 		}
 		if errors.Is(readErr, io.EOF) {
-			hash.Sum(sum[:0])
-			return sum, size, nil
+			return nil
 		}
 		if readErr != nil {
-			return sum, size, readErr
+			return readErr
 		}
 	}
-	return sum, size, ctx.Err()
+	return ctx.Err()
+}
+
+var castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
+
+// Copy hands the content of a file that Identify has seen to consume, and fails if it is no longer what was hashed.
+// A hash from the cache is worked out again. For one that this process has just made, a checksum does, at a tenth of the cost.
+func (f *File) Copy(ctx context.Context, consume func([]byte) error) error {
+	file, err := f.Open()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	sum, checksum := f.Hash, uint32(0)
+	if f.checksum == 0 {
+		sum, _, err = Drain(ctx, file.Content(), consume)
+	} else {
+		err = eachPiece(ctx, file.Content(), func(piece []byte) error {
+			checksum = crc32.Update(checksum, castagnoli(), piece)
+			return consume(piece)
+		})
+	}
+	if err == nil && (sum != f.Hash || checksum != f.checksum) {
+		return Changed(f.Path)
+	}
+	return err
 }
 
 func (f *File) hash(ctx context.Context, advance func(int)) error {
@@ -117,10 +152,12 @@ func (f *File) hash(ctx context.Context, advance func(int)) error {
 	}
 	defer file.Close()
 	first := true
+	f.checksum = 0
 	sum, size, err := Drain(ctx, file.Content(), func(piece []byte) error {
 		if first {
 			f.Class, first = classify(piece), false
 		}
+		f.checksum = crc32.Update(f.checksum, castagnoli(), piece)
 		advance(len(piece))
 		return nil
 	})

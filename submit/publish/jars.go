@@ -91,25 +91,13 @@ func (jars sparkJars) write(ctx context.Context, w io.Writer) error {
 		if err := out.WriteHeader(header); err != nil {
 			return err
 		}
-		if err := copyUnchanged(ctx, out, jar); err != nil {
+		err := jar.Copy(ctx, func(piece []byte) error {
+			_, err := out.Write(piece)
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}
 	return errors.Join(out.Close(), stream.Close())
-}
-
-func copyUnchanged(ctx context.Context, out io.Writer, jar *statcache.File) error {
-	file, err := jar.Open()
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	sum, _, err := statcache.Drain(ctx, file.Content(), func(piece []byte) error {
-		_, err := out.Write(piece)
-		return err
-	})
-	if err == nil && sum != jar.Hash {
-		return statcache.Changed(jar.Path)
-	}
-	return err
 }

@@ -13,7 +13,7 @@ import (
 const (
 	// The fastest level at which an environment stays within 5% of conda-pack's size.
 	level     = 2
-	blockSize = 1 << 20
+	blockSize = 512 << 10
 	// window is how far back deflate can refer.
 	window = 32 << 10
 )

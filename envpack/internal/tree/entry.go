@@ -60,17 +60,17 @@ func (e *Entry) Copy(ctx context.Context, consume func([]byte) error) error {
 	if e.Source.Path == "" {
 		return consume([]byte(e.Text))
 	}
+	if e.Edit == nil {
+		return e.Source.Copy(ctx, consume)
+	}
 	file, err := e.Source.Open()
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	source := file.Content()
-	var content io.Reader = source
-	if e.Edit != nil {
-		if content, err = e.Edit.Apply(source); err != nil {
-			return statcache.Changed(e.Source.Path) // it applied during the scan
-		}
+	content, err := e.Edit.Apply(file.Content())
+	if err != nil {
+		return statcache.Changed(e.Source.Path) // it applied during the scan
 	}
 	sum, _, err := statcache.Drain(ctx, io.LimitReader(content, e.Size), consume)
 	if err == nil && sum != e.Hash {
