@@ -26,15 +26,16 @@ type panel struct {
 
 var panels = []panel{
 	{"Shipping a conda environment to HDFS", []bar{
-		{unchanged, "sparkship, unchanged"}, {edited, "sparkship, one module edited"}, {first, "sparkship, first submit"},
+		{unchanged, "sparkship, unchanged"}, {edited, "sparkship, one module edited"}, {added, "sparkship, one package added"},
+		{first, "sparkship, first submit"},
 		{condaPackFast, "conda-pack, fastest settings"}, {condaPack, "conda-pack"},
 	}},
 	{"The same packages in a venv", []bar{
 		{unchangedVenv, "sparkship, unchanged"}, {firstVenv, "sparkship, first submit"},
 		{venvPack, "venv-pack2"}, {pex, "pex"}, {clusterPack, "cluster-pack, to a local disk"},
 	}},
-	{"A small pandas job on YARN, second run, submit to finish", []bar{
-		{yarnJob, "sparkship"}, {yarnRecipe, "--archives, already packed"},
+	{"A small pandas job on YARN, submit to finish", []bar{
+		{yarnJob, "sparkship, unchanged"}, {yarnAdded, "sparkship, one package added"}, {yarnRecipe, "--archives, already packed"},
 	}},
 }
 

@@ -16,7 +16,19 @@ const (
 	underRun              = "under-run"
 	contextUnchanged      = "context-unchanged"
 	jar                   = "jar"
+	added                 = "added"
+	smallProject          = "project-2000"
+	largeProject          = "project-100000"
+	byShell               = "shell"
 	yarnJob               = "yarn"
+	yarnAdded             = "yarn-added"
+	yarnNewNode           = "yarn-new-node"
+	bareJob               = "bare"
+	bareAdded             = "bare-added"
+	firstStart            = "first-start"
+	laterStart            = "later-start"
+	nodePandas            = "node-pandas"
+	nodeOpen              = "node-open"
 
 	condaPack            = "conda-pack"
 	condaPackFast        = "conda-pack-fastest"
@@ -29,14 +41,19 @@ const (
 	barePython           = "bare-python"
 	standIn              = "stand-in"
 	yarnRecipe           = "yarn-recipe"
+	bareRecipe           = "bare-recipe"
+	barePlain            = "bare-plain"
+	oldByShell           = "0.1.0-shell"
+	oldNewNode           = "0.1.0-new-node"
+	hostStart            = "host-start"
+	hostPandas           = "host-pandas"
+	hostOpen             = "host-open"
 )
 
 // A contender is one thing that is timed.
 type contender struct {
 	id, label string
 	pace      pace
-	// followsSlow is for a quick contender that reuses what a slow one did in the same round.
-	followsSlow bool
 	// treeName is the environment that e2e/bench/prepare builds for it, if any.
 	treeName string
 	setUp    setUp
@@ -47,32 +64,53 @@ type setUp func(*lab, *tree) (trial, error)
 
 // contenders is in the order of a round.
 var contenders = []contender{
-	{condaPack, "conda-pack and `-put`", slow, false, "conda", packWithCondaPack()},
-	{first, "sparkship, first submit", steady, false, "conda", submitFirst},
-	{condaPackFast, "conda-pack `--compress-level 1 -j -1` and `-put`", slow, false, "conda",
-		packWithCondaPack("--compress-level", "1", "-j", "-1")},
-	{venvPack, "venv-pack2 and `-put`", slow, false, "venv", packWithVenvPack},
-	{firstVenv, "sparkship, first submit, venv", steady, false, "venv", submitFirst},
-	{pex, "pex and `-put`", slow, false, "", packWithPex},
-	{clusterPack, "cluster-pack, to a local directory", slow, false, "", uploadWithClusterPack},
-	{emptyPut, "`-put` of an empty file", slow, false, "", putNothing},
-	{firstLargeFile, "sparkship, first submit, with a file of 2 GiB", slow, false, "large_file", submitFirst},
-	{firstTenfold, "sparkship, first submit, ten times the environment", slow, false, "tenfold", submitFirst},
-	{yarnJob, "job on YARN, second run, sparkship", slow, false, "conda", runJobWithSparkship},
-	{yarnRecipe, "job on YARN, second run, `--archives`", slow, false, "conda", runJobWithArchives},
+	{condaPack, "conda-pack and `-put`", slow, "conda", packWithCondaPack()},
+	{first, "sparkship, first submit", steady, "conda", submitFirst},
+	{condaPackFast, "conda-pack `--compress-level 1 -j -1` and `-put`", steady, "conda", packWithCondaPack("--compress-level", "1", "-j", "-1")},
+	{venvPack, "venv-pack2 and `-put`", once, "venv", packWithVenvPack},
+	{firstVenv, "sparkship, first submit, venv", steady, "venv", submitFirst},
+	{pex, "pex and `-put`", once, "", packWithPex},
+	{clusterPack, "cluster-pack, to a local directory", once, "", uploadWithClusterPack},
+	{emptyPut, "`-put` of an empty file", once, "", putNothing},
 
-	{unchanged, "sparkship, unchanged", quick, false, "conda", submitUnchanged},
-	{missingImport, "sparkship, a new script with a missing import", quick, false, "conda", submitMissingImport},
-	{findPrintf, "`find -printf`", quick, false, "conda", walkWithFind},
-	{edited, "sparkship, one module edited", quick, false, "editable", submitEdited},
-	{unchangedVenv, "sparkship, unchanged venv", quick, false, "venv", submitUnchanged},
-	{unchangedRequirements, "sparkship, unchanged requirements.txt", quick, false, "", submitSpec("requirements.txt", 1)},
-	{unchangedLock, "sparkship, unchanged uv.lock", quick, false, "", submitSpec("uv.lock", 2)},
-	{clusterPackUnchanged, "cluster-pack, unchanged requirements.txt, local directory", quick, true, "", checkWithClusterPack},
-	{unchangedTenfold, "sparkship, unchanged, ten times the environment", quick, true, "tenfold", submitUnchanged},
-	{contextUnchanged, "sparkship, unchanged, asked by a driver under `run`", quick, false, "conda", answerDriver},
-	{underRun, "`sparkship run python -c pass`", quick, false, "conda", startPython("sparkship", "run")},
-	{barePython, "`python -c pass`", quick, false, "conda", startPython()},
-	{jar, "sparkship, a job that is not Python", quick, false, "conda", submitJar(true)},
-	{standIn, "the stand-in for spark-submit alone", quick, false, "conda", submitJar(false)},
+	{yarnNewNode, "job on YARN, new node, sparkship", slow, "conda", runOnNewNode},
+	{oldNewNode, "job on YARN, new node, sparkship 0.1.0", slow, "conda", runFirstReleaseOnNewNode},
+	{yarnJob, "job on YARN, unchanged, sparkship", slow, "conda", runUnchanged(siteSpark, pandasJob)},
+	{yarnAdded, "job on YARN, one package added, sparkship", slow, "growing", runAdded(siteSpark)},
+	{yarnRecipe, "job on YARN, `--archives`", once, "packed", runWithArchives(siteSpark)},
+	{bareJob, "job with no jars setting and no pandas, unchanged, sparkship", slow, "conda", runUnchanged(bareSpark, plainJob)},
+	{barePlain, "job with no jars setting and no pandas, plain `spark-submit`", slow, "", runWithNoEnvironment},
+	{bareAdded, "job with no jars setting, one package added, sparkship", slow, "growing", runAdded(bareSpark)},
+	{bareRecipe, "job with no jars setting, `--archives`", once, "packed", runWithArchives(bareSpark)},
+	{byShell, "sparkship, unchanged, shell route", once, "conda", submitByShell(current)},
+	{oldByShell, "sparkship 0.1.0, unchanged, shell route", once, "conda", submitByShell(firstRelease)},
+
+	{firstLargeFile, "sparkship, first submit, with a file of 2 GiB", once, "large_file", submitFirst},
+	{firstTenfold, "sparkship, first submit, ten times the environment", once, "tenfold", submitFirst},
+
+	{unchanged, "sparkship, unchanged", quick, "conda", submitUnchanged},
+	{smallProject, "sparkship, unchanged, with a project of 2,000 files", quick, "conda", submitProject("small_project")},
+	{largeProject, "sparkship, unchanged, with a project of 100,000 files", quickOnce, "conda", submitProject("large_project")},
+	{findPrintf, "`find -printf`", quick, "conda", walkWithFind},
+	{unchangedVenv, "sparkship, unchanged venv", quick, "venv", submitUnchanged},
+	{unchangedRequirements, "sparkship, unchanged requirements.txt", quick, "", submitSpec("requirements.txt")},
+	{unchangedLock, "sparkship, unchanged uv.lock", quick, "", submitSpec("uv.lock")},
+	{clusterPackUnchanged, "cluster-pack, unchanged requirements.txt, local directory", quickOnce, "", checkWithClusterPack},
+	{unchangedTenfold, "sparkship, unchanged, ten times the environment", quickOnce, "tenfold", submitUnchanged},
+	{missingImport, "sparkship, a new script with a missing import", quickOnce, "conda", submitMissingImport},
+	{contextUnchanged, "sparkship, unchanged, asked by a driver under `run`", quick, "conda", answerDriver},
+	{underRun, "`sparkship run python -c pass`", quick, "conda", startPython("sparkship", "run")},
+	{barePython, "`python -c pass`", quick, "conda", startPython()},
+	{jar, "sparkship, a job that is not Python", quick, "conda", submitJar(true)},
+	{standIn, "the stand-in for spark-submit alone", quick, "conda", submitJar(false)},
+	{laterStart, "Python, a later start in a container", quick, "conda", importModule(onNode, "os")},
+	{hostStart, "Python, a start on this host", quick, "conda", importModule(onHost, "os")},
+	{nodePandas, "`import pandas` in a container", quick, "conda", importModule(onNode, "pandas")},
+	{hostPandas, "`import pandas` on this host", quick, "conda", importModule(onHost, "pandas")},
+	{nodeOpen, "30,000 calls of `open` in a container", quickOnce, "conda", callOpen(onNode)},
+	{hostOpen, "30,000 calls of `open` on this host", quickOnce, "conda", callOpen(onHost)},
+	// These come last, as the machine is still writing for a moment after them.
+	{edited, "sparkship, one module edited", quick, "editable", submitEdited},
+	{added, "sparkship, one package added", quick, "growing", submitAdded},
+	{firstStart, "Python, the first start in a container", quick, "conda", startInNewContainer},
 }

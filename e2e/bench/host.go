@@ -50,7 +50,7 @@ func (l *lab) versions() ([]string, error) {
 		{"venv-pack2", filepath.Join(packages, "venv_pack2-*.dist-info")},
 		{"pex", filepath.Join(packages, "pex-*.dist-info")},
 		{"cluster-pack", filepath.Join(packages, "cluster_pack-*.dist-info")},
-		{"Spark", filepath.Join(l.realSpark(), "jars", "spark-core_*.jar")},
+		{"Spark", filepath.Join(l.file(siteSpark), "jars", "spark-core_*.jar")},
 		{"Hadoop", filepath.Join(l.tools["hadoop"], "hadoop-client-minicluster-*.jar")},
 	} {
 		found, _ := filepath.Glob(installed[1])

@@ -27,10 +27,15 @@ type lab struct {
 	cluster   *hadoop.Cluster
 	// tools holds the directories of e2e/tools' and e2e/bench/prepare's tools, by name.
 	tools map[string]string
-	users int
+	// users and packages count those made so far.
+	users, packages int
 	// thisRound holds the users whose files go at the end of the round, and shipped those who have shipped a tree.
 	thisRound []*user
 	shipped   map[*tree]*user
+	// What several contenders share. The first of them makes it.
+	tenants       map[string]*tenant
+	node          *node
+	clusterPacked *user
 }
 
 func openLab(ctx context.Context, binary string) (*lab, error) {
@@ -38,7 +43,7 @@ func openLab(ctx context.Context, binary string) (*lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &lab{ctx: ctx, home: filepath.Join(home, "bench"), tools: map[string]string{}, shipped: map[*tree]*user{}}
+	l := &lab{ctx: ctx, home: filepath.Join(home, "bench"), tools: map[string]string{}, shipped: map[*tree]*user{}, tenants: map[string]*tenant{}}
 	l.dir, l.lock = filepath.Join(l.home, "run"), flock.New(l.home+".lock")
 	if locked, err := l.lock.TryLock(); !locked {
 		return nil, errors.Join(err, fmt.Errorf("cannot lock `%s`: is another benchmark running?", l.lock.Path()))
@@ -50,7 +55,11 @@ func openLab(ctx context.Context, binary string) (*lab, error) {
 }
 
 func (l *lab) furnish(binary string) (err error) {
-	if err := errors.Join(os.RemoveAll(l.dir), os.MkdirAll(l.file("bin"), 0o755), os.Mkdir(l.file("tmp"), 0o755)); err != nil {
+	if err := errors.Join(os.RemoveAll(l.dir), os.MkdirAll(l.file("bin"), 0o755), os.Mkdir(l.file("tmp"), 0o755), os.Mkdir(l.file("work"), 0o755)); err != nil {
+		return err
+	}
+	// In the checkout, a job would take all of that along as its project.
+	if _, err := output(exec.Command("cp", source("programs/"+pandasJob), source("programs/"+plainJob), l.file("work"))); err != nil {
 		return err
 	}
 	// A copy, so that a build during the run cannot change what is measured.
@@ -74,8 +83,14 @@ func (l *lab) furnish(binary string) (err error) {
 		return err
 	}
 	// The stand-in's Spark has the real one's site files and jars, so sparkship has as much to read.
-	if _, err := output(exec.Command("cp", "-a", l.realSpark(), l.standInSpark())); err != nil {
-		return err
+	for _, command := range [][]string{
+		{"cp", "-a", l.file(siteSpark), l.standInSpark()},
+		{"cp", "-a", l.file(siteSpark), l.file(bareSpark)},
+		{"sed", "-i", "/^spark.yarn.jars /d", filepath.Join(l.file(bareSpark), "conf", "spark-defaults.conf")},
+	} {
+		if _, err := output(exec.Command(command[0], command[1:]...)); err != nil {
+			return err
+		}
 	}
 	return compile(l.ctx, "stand-in.c", filepath.Join(l.standInSpark(), "bin", "spark-submit"))
 }
@@ -88,8 +103,11 @@ func (l *lab) close() (err error) {
 }
 
 func (l *lab) file(name string) string { return filepath.Join(l.dir, name) }
-func (l *lab) realSpark() string       { return filepath.Join(l.cluster.Dir, "spark3") }
 func (l *lab) standInSpark() string    { return l.file("stand-in") }
+
+func (l *lab) fsShell() []string {
+	return []string{filepath.Join(l.file(siteSpark), "bin", "spark-class"), "org.apache.hadoop.fs.FsShell"}
+}
 
 func (l *lab) program(tool, name string) string { return filepath.Join(l.tools[tool], "bin", name) }
 
@@ -105,6 +123,7 @@ func (l *lab) endRound() error {
 	}
 	l.thisRound = nil
 	clear(l.shipped)
+	l.clusterPacked = nil
 	return nil
 }
 
@@ -112,15 +131,16 @@ func (l *lab) endRound() error {
 type user struct {
 	*lab
 	name, dir string
-	spark     string
-	path      []string // ahead of sparkship and Spark on PATH
-	exports   []string
+	// bin holds sparkship, and env is the active environment.
+	bin, spark, env, workDir string
+	path                     []string // ahead of sparkship and Spark on PATH
+	exports                  []string
 }
 
 func (l *lab) newUser() (*user, error) {
 	l.users++
 	name := fmt.Sprintf("user%d", l.users)
-	u := &user{lab: l, name: name, dir: l.file(name), spark: l.standInSpark()}
+	u := &user{lab: l, name: name, dir: l.file(name), bin: l.file("bin"), spark: l.standInSpark(), workDir: l.file("work")}
 	return u, errors.Join(os.Mkdir(u.dir, 0o700), l.cluster.AddUser(name))
 }
 
@@ -133,8 +153,12 @@ func (l *lab) newUserForRound() (*user, error) {
 func (u *user) home() string { return "/user/" + u.name }
 
 func (u *user) run(command ...string) (sample, string, error) {
-	path := slices.Concat(u.path, []string{u.file("bin"), filepath.Join(u.spark, "bin"), "/usr/bin", "/bin"})
-	return u.meter.run(u.ctx, slices.Concat(testbed.NeutralEnviron(), []string{
+	path, exports := u.path, u.exports
+	if u.env != "" {
+		path, exports = append([]string{filepath.Join(u.env, "bin")}, path...), append([]string{testbed.ActiveVariable(u.env)}, exports...)
+	}
+	path = slices.Concat(path, []string{u.bin, filepath.Join(u.spark, "bin"), "/usr/bin", "/bin"})
+	return u.meter.run(u.ctx, u.workDir, slices.Concat(testbed.NeutralEnviron(), []string{
 		"PATH=" + strings.Join(path, ":"),
 		"LC_ALL=C.UTF-8",
 		"TMPDIR=" + u.file("tmp"),
@@ -142,12 +166,7 @@ func (u *user) run(command ...string) (sample, string, error) {
 		"HADOOP_CONF_DIR=" + u.cluster.HadoopConfDir(),
 		"HADOOP_USER_NAME=" + u.name,
 		"SPARKSHIP_CACHE_DIR=" + filepath.Join(u.dir, "cache"),
-	}, u.exports), command...)
-}
-
-func (u *user) activate(env string) {
-	u.exports = append(u.exports, testbed.ActiveVariable(env))
-	u.path = append(u.path, filepath.Join(env, "bin"))
+	}, exports), command...)
 }
 
 // archives returns the tar.gz files in the user's HDFS home.

@@ -19,6 +19,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"sparkship/e2e/testbed"
 )
@@ -26,12 +27,14 @@ import (
 type options struct {
 	cases, binary, json, chart, from string
 	runs                             int
+	within                           time.Duration
 }
 
 func main() {
 	var o options
 	flag.StringVar(&o.cases, "cases", strings.Join(caseNames(), ","), "measure these `CASES`")
-	flag.IntVar(&o.runs, "runs", 5, "measure in `N` rounds; the slow contenders take every other one")
+	flag.IntVar(&o.runs, "runs", 3, "measure in `N` rounds; the slow contenders take every other one, or only the first")
+	flag.DurationVar(&o.within, "within", 14*time.Minute, "start no further round that would end after this `TIME`")
 	flag.StringVar(&o.binary, "binary", filepath.Join(testbed.Root(), "bin", "sparkship"), "measure this sparkship `PROGRAM`")
 	flag.StringVar(&o.json, "json", "", "save the results to `FILE` (default: a new file under `e2e/tools home`)")
 	flag.StringVar(&o.chart, "chart", "", "draw the chart to `FILE` (default: beside the results)")
@@ -75,11 +78,8 @@ func measure(ctx context.Context, o options) (saved string, err error) {
 		return "", err
 	}
 	defer func() { err = errors.Join(err, l.close()) }()
-	if err := l.compete(wanted, o.runs, r); err != nil {
-		return "", err
-	}
-	saved = cmp.Or(o.json, filepath.Join(l.home, "results", r.Started.Format("20060102-150405")+".json"))
-	return saved, r.save(saved)
+	saved = cmp.Or(o.json, filepath.Join(l.home, "results", time.Now().UTC().Format("20060102-150405")+".json"))
+	return saved, l.compete(wanted, o, r, func() error { return r.save(saved) })
 }
 
 // report works from the saved file alone, so that the same table and chart can be made again.

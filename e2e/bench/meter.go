@@ -13,16 +13,16 @@ import (
 	"sparkship/e2e/testbed"
 )
 
-const longestCommand = 20 * time.Minute
+const longestCommand = 10 * time.Minute
 
 // A meter times commands through programs/meter.c, since a child of ours would inherit our peak memory.
 type meter struct {
-	program, dir string
+	program string
 }
 
-// newMeter keeps its files in dir, which is also the commands' working directory.
+// newMeter keeps its files in dir.
 func newMeter(ctx context.Context, dir string) (meter, error) {
-	m := meter{filepath.Join(dir, "meter"), dir}
+	m := meter{filepath.Join(dir, "meter")}
 	return m, compile(ctx, "meter.c", m.program)
 }
 
@@ -34,12 +34,12 @@ func compile(ctx context.Context, name, program string) error {
 }
 
 // run returns what a command cost, and what it printed. The command is looked for on the PATH of environ.
-func (m meter) run(ctx context.Context, environ []string, command ...string) (sample, string, error) {
+func (m meter) run(ctx context.Context, dir string, environ []string, command ...string) (sample, string, error) {
 	ctx, cancel := context.WithTimeout(ctx, longestCommand)
 	defer cancel()
 	reportFile := m.program + ".report"
 	cmd := exec.CommandContext(ctx, m.program, append([]string{reportFile}, command...)...)
-	cmd.Env, cmd.Dir = environ, m.dir
+	cmd.Env, cmd.Dir = environ, dir
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	// A file, because reading a pipe would take CPU from the command.

@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
 // put uploads a file with Hadoop's shell, and verifies that all of it arrived.
 func (u *user) put(file string) (sample, error) {
-	s, _, err := u.run(filepath.Join(u.realSpark(), "bin", "spark-class"), "org.apache.hadoop.fs.FsShell", "-put", file, u.home())
+	s, _, err := u.run(append(u.fsShell(), "-put", file, u.home())...)
 	if err != nil {
 		return s, err
 	}
@@ -46,15 +45,13 @@ func (l *lab) packAndPut(name string, command func(output string) []string) tria
 	}
 }
 
-func (l *lab) pexCache() string { return "PEX_ROOT=" + filepath.Join(l.home, "pex-cache") }
-
-func (l *lab) condaPackCommand(t *tree, output string, options ...string) []string {
-	return slices.Concat([]string{l.program("conda", "conda-pack"), "--quiet", "--prefix", t.dir, "--output", output}, options)
-}
+func (l *lab) pexCache() string { return "PEX_ROOT=" + filepath.Join(l.tools["peers"], "pex-cache") }
 
 func packWithCondaPack(options ...string) setUp {
 	return func(l *lab, t *tree) (trial, error) {
-		return l.packAndPut("environment.tar.gz", func(output string) []string { return l.condaPackCommand(t, output, options...) }), nil
+		return l.packAndPut("environment.tar.gz", func(output string) []string {
+			return append([]string{l.program("conda", "conda-pack"), "--quiet", "--prefix", t.dir, "--output", output}, options...)
+		}), nil
 	}
 }
 
@@ -64,13 +61,10 @@ func packWithVenvPack(l *lab, t *tree) (trial, error) {
 	}), nil
 }
 
-// packWithPex runs once untimed, to fill pex's cache.
 func packWithPex(l *lab, _ *tree) (trial, error) {
-	pack := l.packAndPut("environment.pex", func(output string) []string {
+	return l.packAndPut("environment.pex", func(output string) []string {
 		return []string{l.program("peers", "pex"), "--requirement", source("requirements.txt"), "--output-file", output}
-	})
-	_, err := pack()
-	return pack, err
+	}), nil
 }
 
 func putNothing(l *lab, _ *tree) (trial, error) {
@@ -108,26 +102,24 @@ func (u *user) clusterPack(wantUpload bool) (sample, error) {
 	return s, nil
 }
 
-// uploadWithClusterPack runs once untimed, to fill pex's cache.
-func uploadWithClusterPack(l *lab, _ *tree) (trial, error) {
-	upload := func() (sample, error) {
-		u, err := l.newUserForRound()
-		if err != nil {
-			return sample{}, err
-		}
-		return u.clusterPack(true)
+func (l *lab) clusterPackAfresh() (s sample, err error) {
+	if l.clusterPacked, err = l.newUserForRound(); err != nil {
+		return s, err
 	}
-	_, err := upload()
-	return upload, err
+	return l.clusterPacked.clusterPack(true)
 }
 
+func uploadWithClusterPack(l *lab, _ *tree) (trial, error) { return l.clusterPackAfresh, nil }
+
 func checkWithClusterPack(l *lab, _ *tree) (trial, error) {
-	u, err := l.newUser()
-	if err != nil {
-		return nil, err
-	}
-	_, err = u.clusterPack(true)
-	return func() (sample, error) { return u.clusterPack(false) }, err
+	return func() (sample, error) {
+		if l.clusterPacked == nil {
+			if _, err := l.clusterPackAfresh(); err != nil {
+				return sample{}, err
+			}
+		}
+		return l.clusterPacked.clusterPack(false)
+	}, nil
 }
 
 // walkWithFind prints what a stat cache must know of each entry.

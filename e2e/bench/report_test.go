@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/xml"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -20,7 +21,7 @@ func TestReportJudgesMediansAndHidesNoFailure(t *testing.T) {
 	}}
 	text := markdown(r)
 	for _, want := range []string{
-		"| 4.00× | at least 3× | met |", "| 1.80× | at least 2× | **missed** |", "| 10.0% | at most 5% | **missed** |",
+		"| 4.00× | at least 3× | met |", "| 1.80× | at least 2.2× | **missed** |", "| 10.0% | at most 5% | **missed** |",
 		"|  | at least 3× | **no figure**: pex failed |", "no wheel",
 	} {
 		if !strings.Contains(text, want) {
@@ -38,5 +39,15 @@ func TestReportJudgesMediansAndHidesNoFailure(t *testing.T) {
 	}
 	if got := drawn.Bars[0].Width; got != longestBar/4 {
 		t.Errorf("a bar for a quarter of the longest time is %g wide, want %g", got, longestBar/4)
+	}
+}
+
+func TestEveryTargetHasItsContenders(t *testing.T) {
+	for _, target := range targets {
+		for _, id := range target.needs {
+			if !slices.ContainsFunc(contenders, func(c contender) bool { return c.id == id }) {
+				t.Errorf("the case %s needs %s, which never runs", target.name, id)
+			}
+		}
 	}
 }

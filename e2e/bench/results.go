@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-const resultsFormat = 1
+const resultsFormat = 2
 
 // results is all that one run of the benchmark saw.
 type results struct {
@@ -39,13 +39,17 @@ type sample struct {
 	// Peak is that of the largest process in the run, children included. It is not their sum.
 	Peak     float64 `json:"peak_bytes"`
 	Uploaded float64 `json:"uploaded_bytes"`
+	// Launcher is the part of Uploaded that is sparkship itself.
+	Launcher float64 `json:"launcher_bytes,omitempty"`
+	// Own is a figure that only this contender's target needs: a count of JVMs, or the microseconds of a call.
+	Own float64 `json:"own_figure,omitempty"`
 }
 
 // A summary holds the medians of a measurement, except that Peak is the highest of all runs.
 type summary struct {
 	sample
 	// Pack is the wall time without -put.
-	Pack, Fastest, Slowest float64
+	Pack, Fastest, Slowest, MostUploaded float64
 }
 
 func (m *measurement) usable() bool { return m != nil && m.Failure == "" && len(m.Samples) > 0 }
@@ -66,10 +70,13 @@ func (m *measurement) summary() summary {
 			CPU:      median(column(func(s sample) float64 { return s.CPU })),
 			Peak:     slices.Max(column(func(s sample) float64 { return s.Peak })),
 			Uploaded: median(column(func(s sample) float64 { return s.Uploaded })),
+			Launcher: median(column(func(s sample) float64 { return s.Launcher })),
+			Own:      median(column(func(s sample) float64 { return s.Own })),
 		},
-		Pack:    median(column(func(s sample) float64 { return s.Wall - s.Put })),
-		Fastest: slices.Min(walls),
-		Slowest: slices.Max(walls),
+		Pack:         median(column(func(s sample) float64 { return s.Wall - s.Put })),
+		Fastest:      slices.Min(walls),
+		Slowest:      slices.Max(walls),
+		MostUploaded: slices.Max(column(func(s sample) float64 { return s.Uploaded })),
 	}
 }
 

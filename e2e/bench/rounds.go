@@ -11,12 +11,20 @@ import (
 type pace int
 
 const (
-	slow   pace = iota // once in every other round
-	steady             // once in each round
-	quick              // several times in each round, after one run that does not count
+	once      pace = iota // in the first round
+	slow                  // once in every other round
+	steady                // once in each round
+	quick                 // several times in each round, after one run that does not count
+	quickOnce             // the same, in the first round only
 )
 
 const quickRuns = 5
+
+func (p pace) isQuick() bool { return p == quick || p == quickOnce }
+
+func (p pace) playsIn(round int) bool {
+	return round == 0 || p == steady || p == quick || p == slow && round%2 == 0
+}
 
 // settling outlasts the two seconds for which sparkship's stat cache distrusts a changed file.
 const settling = 2500 * time.Millisecond
@@ -30,9 +38,12 @@ type entrant struct {
 	*measurement
 	tree  *tree
 	trial trial
+	// took is the time that it has needed in the last round that it played.
+	took time.Duration
 }
 
-func (l *lab) compete(wanted []contender, rounds int, r *results) (err error) {
+// compete calls save after each round.
+func (l *lab) compete(wanted []contender, o options, r *results, save func() error) (err error) {
 	entrants, err := l.enter(wanted, r)
 	if err != nil {
 		return err
@@ -54,13 +65,26 @@ func (l *lab) compete(wanted []contender, rounds int, r *results) (err error) {
 			return l.ctx.Err()
 		}
 	}
-	for round := range rounds {
-		log.Printf("round %d of %d", round+1, rounds)
-		if err := l.playRound(entrants, round); err != nil {
+	time.Sleep(settling)
+	for round := range o.runs {
+		players := slices.DeleteFunc(slices.Clone(entrants), func(e *entrant) bool { return !e.pace.playsIn(round) })
+		var needed time.Duration
+		for _, e := range players {
+			needed, e.took = needed+e.took, 0
+		}
+		if round > 0 && time.Since(r.Started)+needed > o.within {
+			log.Printf("leaving out round %d, which would end after %s", round+1, o.within)
+			continue
+		}
+		log.Printf("round %d of %d", round+1, o.runs)
+		if err := l.playRound(players); err != nil {
+			return err
+		}
+		r.Seconds = time.Since(r.Started).Seconds()
+		if err := save(); err != nil {
 			return err
 		}
 	}
-	r.Seconds = time.Since(r.Started).Seconds()
 	return nil
 }
 
@@ -76,7 +100,7 @@ func (l *lab) enter(wanted []contender, r *results) ([]*entrant, error) {
 				return nil, err
 			}
 			t := &tree{Name: c.treeName, dir: dir}
-			if err := t.read(); err != nil {
+			if err := t.removeAdded(); err != nil {
 				return nil, err
 			}
 			trees[t.Name], r.Trees = t, append(r.Trees, t)
@@ -87,17 +111,16 @@ func (l *lab) enter(wanted []contender, r *results) ([]*entrant, error) {
 	return entrants, nil
 }
 
-func (l *lab) playRound(entrants []*entrant, round int) error {
-	for _, e := range entrants {
-		if e.pace == quick || e.pace == slow && round%2 == 1 {
-			continue
-		}
-		if e.tree != nil {
+func (l *lab) playRound(players []*entrant) error {
+	for _, e := range players {
+		if e.tree != nil && (!e.pace.isQuick() || e.tree.Files == 0) {
 			if err := e.tree.read(); err != nil {
 				return err
 			}
 		}
-		syscall.Sync() // Nobody pays for writing out the last contender's archive.
+		if e.pace.isQuick() {
+			continue
+		}
 		if e.play(true); e.usable() {
 			log.Printf("%s: %s", e.id, duration(e.Samples[len(e.Samples)-1].Wall))
 		}
@@ -105,16 +128,13 @@ func (l *lab) playRound(entrants []*entrant, round int) error {
 			return l.ctx.Err()
 		}
 	}
-	quickOnes := slices.DeleteFunc(slices.Clone(entrants), func(e *entrant) bool {
-		return e.pace != quick || e.followsSlow && round%2 == 1
-	})
 	for turn := range 1 + quickRuns {
-		if turn <= 1 {
-			syscall.Sync()
+		for _, e := range players {
+			if e.pace.isQuick() {
+				e.play(turn > 0)
+			}
 		}
-		for _, e := range quickOnes {
-			e.play(turn > 0)
-		}
+		syscall.Sync()
 	}
 	if l.ctx.Err() != nil {
 		return l.ctx.Err()
@@ -126,11 +146,16 @@ func (e *entrant) play(counts bool) {
 	if e.Failure != "" {
 		return
 	}
+	start := time.Now()
+	if !e.pace.isQuick() {
+		syscall.Sync() // Nobody pays for writing out the last contender's archive.
+	}
 	if s, err := e.trial(); err != nil {
 		e.fail(err)
 	} else if counts {
 		e.Samples = append(e.Samples, s)
 	}
+	e.took += time.Since(start)
 }
 
 func (e *entrant) fail(err error) {

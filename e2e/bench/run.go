@@ -17,7 +17,7 @@ func startPython(wrapper ...string) setUp {
 		if err != nil {
 			return nil, err
 		}
-		u.activate(t.dir)
+		u.env = t.dir
 		command := slices.Concat(wrapper, []string{"python", "-c", `import sys; print(int("_sparkship_spark" in sys.modules))`})
 		return func() (sample, error) {
 			s, printed, err := u.run(command...)
@@ -35,10 +35,10 @@ func answerDriver(l *lab, t *tree) (trial, error) {
 	if err != nil {
 		return nil, err
 	}
-	u.activate(t.dir)
+	u.env = t.dir
 	question, err := json.Marshal(pyhook.Question{
 		Conf:   map[string]string{"spark.master": "yarn", "spark.yarn.jars": "local:/jars/*"},
-		Python: filepath.Join(t.dir, "bin", "python"), Dir: u.dir, Script: source("programs/job.py"),
+		Python: filepath.Join(t.dir, "bin", "python"), Dir: u.workDir, Script: filepath.Join(u.workDir, pandasJob),
 	})
 	if err != nil {
 		return nil, err

@@ -1,64 +1,16 @@
 package main
 
 import (
-	"archive/tar"
-	"compress/gzip"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/kballard/go-shellquote"
 )
-
-var (
-	submitToYARN = []string{"spark-submit", "--master", "yarn", "--deploy-mode", "cluster"}
-	archiveURI   = regexp.MustCompile(`hdfs://[^/\s]*(/[^#,\s]+\.tar\.gz)#`)
-)
-
-// submit times a Python job's submit as far as the stand-in. It verifies against HDFS that Spark was given every
-// archive that was uploaded, that they all exist, and how many are new. It returns the new ones' paths.
-func (u *user) submit(wantUploads int, options ...string) (sample, []string, error) {
-	before, err := u.archives()
-	if err != nil {
-		return sample{}, nil, err
-	}
-	s, printed, err := u.run(slices.Concat(submitToYARN, options, []string{source("programs/job.py")})...)
-	if err != nil {
-		return s, nil, err
-	}
-	after, err := u.archives()
-	if err != nil {
-		return s, nil, err
-	}
-	var named, uploaded []string
-	for _, match := range archiveURI.FindAllStringSubmatch(printed, -1) {
-		named = append(named, match[1])
-	}
-	if len(named) == 0 || slices.ContainsFunc(named, func(path string) bool { return after[path] == nil }) {
-		return s, nil, fmt.Errorf("the line for Spark names no archive on HDFS, or a missing one:\n%s", printed)
-	}
-	for path, info := range after {
-		if old := before[path]; old != nil && sameUpload(old, info) {
-			continue
-		}
-		if !slices.Contains(named, path) {
-			return s, nil, fmt.Errorf("`%s` was uploaded, but the line for Spark lacks it:\n%s", path, printed)
-		}
-		uploaded = append(uploaded, path)
-		s.Uploaded += float64(info.Size())
-	}
-	if len(uploaded) != wantUploads {
-		return s, nil, fmt.Errorf("%d archives were uploaded, not %d:\n%s", len(uploaded), wantUploads, printed)
-	}
-	return s, uploaded, nil
-}
-
-func sameUpload(a, b fs.FileInfo) bool { return a.ModTime().Equal(b.ModTime()) }
 
 // shipAfresh submits as a new user, who has an empty cache and an empty store.
 func (l *lab) shipAfresh(t *tree) (sample, error) {
@@ -66,19 +18,19 @@ func (l *lab) shipAfresh(t *tree) (sample, error) {
 	if err != nil {
 		return sample{}, err
 	}
-	u.activate(t.dir)
-	s, _, err := u.submit(1)
+	u.env = t.dir
+	s, err := u.submit(everything)
 	if err != nil {
-		return s, err
+		return s.sample, err
 	}
 	l.shipped[t] = u
-	return s, t.couldPackTo(s.Uploaded)
+	return s.sample, t.couldPackTo(s.Uploaded)
 }
 
-// couldPackTo catches an archive that lacks a large file, or holds ten copies as one. These trees pack to about a third.
+// couldPackTo catches an image that lacks a large file, or holds ten copies as one. These trees pack to about a third.
 func (t *tree) couldPackTo(bytes float64) error {
 	if bytes < float64(t.Bytes)/5 {
-		return fmt.Errorf("an archive of %s cannot hold all %s of `%s`", size(bytes), size(float64(t.Bytes)), t.dir)
+		return fmt.Errorf("layers of %s cannot hold all %s of `%s`", size(bytes), size(float64(t.Bytes)), t.dir)
 	}
 	return nil
 }
@@ -94,9 +46,162 @@ func submitUnchanged(l *lab, t *tree) (trial, error) {
 				return sample{}, err
 			}
 		}
-		s, _, err := l.shipped[t].submit(0)
-		return s, err
+		return l.shipped[t].hit()()
 	}, nil
+}
+
+// newUserOf returns a user who has shipped an environment once.
+func (l *lab) newUserOf(env string, options ...func(*user) error) (*user, submission, error) {
+	u, err := l.newUser()
+	for _, option := range options {
+		if err == nil {
+			err = option(u)
+		}
+	}
+	if err != nil {
+		return nil, submission{}, err
+	}
+	u.env = env
+	s, err := u.submit(everything)
+	return u, s, err
+}
+
+func current(*user) error { return nil }
+
+// firstRelease gives a user sparkship 0.1.0.
+func firstRelease(u *user) (err error) {
+	u.bin, err = u.prepare("first_release")
+	return err
+}
+
+func submitEdited(l *lab, t *tree) (trial, error) {
+	u, _, err := l.newUserOf(filepath.Join(t.dir, "env"))
+	return func() (sample, error) {
+		code := fmt.Sprintf("REVISION = %d\n", time.Now().UnixNano())
+		if err := writeFile(filepath.Join(t.dir, "project/src/pipeline/edited.py"), code); err != nil {
+			return sample{}, err
+		}
+		s, err := u.submit(oneChange)
+		if err != nil {
+			return s.sample, err
+		}
+		return s.sample, l.findUploaded(s, "pipeline/edited.py", code)
+	}, err
+}
+
+// withPackage installs a small package for as long as a trial takes. Each has another name, so that the figures do not
+// rest on the size of one bucket.
+func (l *lab) withPackage(t *tree, try func(file, code string) (sample, error)) (sample, error) {
+	l.packages++
+	name, lib := fmt.Sprint(addedPrefix, l.packages), filepath.Join(t.dir, "lib", "python3.11")
+	code, err := os.ReadFile(filepath.Join(lib, "argparse.py"))
+	module, metadata := name+"/__init__.py", name+"-1.0.dist-info/"
+	for file, text := range map[string]string{
+		module:                string(code),
+		metadata + "METADATA": "Metadata-Version: 2.1\nName: " + name + "\nVersion: 1.0\n",
+		metadata + "RECORD":   module + ",,\n" + metadata + "METADATA,,\n" + metadata + "RECORD,,\n",
+	} {
+		err = errors.Join(err, writeFile(filepath.Join(lib, "site-packages", file), text))
+	}
+	if err != nil {
+		return sample{}, err
+	}
+	s, err := try(module, string(code))
+	return s, errors.Join(err, t.removeAdded())
+}
+
+func submitAdded(l *lab, t *tree) (trial, error) {
+	u, _, err := l.newUserOf(t.dir)
+	return func() (sample, error) {
+		return l.withPackage(t, func(file, code string) (sample, error) {
+			s, err := u.submit(oneChange)
+			if err != nil {
+				return s.sample, err
+			}
+			return s.sample, l.findUploaded(s, file, code)
+		})
+	}, err
+}
+
+// inProject has a user work in one of the projects that e2e/bench/prepare makes.
+func inProject(name string) func(*user) error {
+	return func(u *user) (err error) {
+		u.workDir, err = u.prepare(name)
+		return err
+	}
+}
+
+func submitProject(name string) setUp {
+	return func(l *lab, t *tree) (trial, error) {
+		u, s, err := l.newUserOf(t.dir, inProject(name))
+		if err != nil {
+			return nil, err
+		}
+		return u.hit(), l.findUploaded(s, "/part0/file1.sql", "-- 1\n"+strings.Repeat("select 1;\n", 100))
+	}
+}
+
+// submitSpec has sparkship build the venv's packages from a file, with uv.
+func submitSpec(name string) setUp {
+	return func(l *lab, _ *tree) (trial, error) {
+		project, err := l.prepare("project")
+		if err != nil {
+			return nil, err
+		}
+		u, err := l.newUser()
+		if err != nil {
+			return nil, err
+		}
+		u.exports = []string{"SPARKSHIP_UV=" + l.program("installers", "uv"), "SPARKSHIP_PYTHON=" + l.program("python", "python")}
+		options := []string{"--ship-env", filepath.Join(project, name)}
+		_, err = u.submit(everything, options...)
+		return u.hit(options...), err
+	}
+}
+
+// submitByShell reaches the store through a mount table, which only Hadoop's own client can, and counts its JVMs.
+func submitByShell(release func(*user) error) setUp {
+	return func(l *lab, t *tree) (trial, error) {
+		u, _, err := l.newUserOf(t.dir, release)
+		if err != nil {
+			return nil, err
+		}
+		log, hadoop := filepath.Join(u.dir, "calls"), filepath.Join(u.dir, "bin", "hadoop")
+		script := fmt.Sprintf("#!/bin/sh\nprintf . >>%s\nshift\nexec %s \"$@\"\n", shellquote.Join(log), shellquote.Join(l.fsShell()...))
+		u.path = append(u.path, filepath.Dir(hadoop))
+		hit := u.hit("--conf", "spark.hadoop.fs.viewfs.mounttable.all.link./user="+l.cluster.URI+"/user",
+			"--conf", "spark.yarn.stagingDir=viewfs://all/user", "--ship-store", "viewfs://all"+u.home()+"/.sparkship")
+		return func() (sample, error) {
+			if err := os.RemoveAll(log); err != nil {
+				return sample{}, err
+			}
+			s, err := hit()
+			calls, missing := os.ReadFile(log)
+			s.Own = float64(len(calls))
+			return s, errors.Join(err, missing)
+		}, errors.Join(writeFile(hadoop, script), os.Chmod(hadoop, 0o755))
+	}
+}
+
+func submitJar(throughSparkship bool) setUp {
+	return func(l *lab, t *tree) (trial, error) {
+		u, err := l.newUser()
+		if err != nil {
+			return nil, err
+		}
+		u.env = t.dir
+		command := slices.Concat(submitToYARN, []string{"--class", "org.example.Report", l.file("report.jar"), "--day", "7"})
+		if !throughSparkship {
+			u.path = append(u.path, filepath.Join(u.spark, "bin"))
+		}
+		return func() (sample, error) {
+			s, printed, err := u.run(command...)
+			if err == nil && printed != strings.Join(command[1:], "\n")+"\n" {
+				err = errors.New("the line for Spark was changed:\n" + printed)
+			}
+			return s, err
+		}, os.WriteFile(l.file("report.jar"), nil, 0o644)
+	}
 }
 
 func submitMissingImport(l *lab, t *tree) (trial, error) {
@@ -117,90 +222,4 @@ func submitMissingImport(l *lab, t *tree) (trial, error) {
 		}
 		return s, err
 	}, nil
-}
-
-func submitEdited(l *lab, t *tree) (trial, error) {
-	u, err := l.newUser()
-	if err != nil {
-		return nil, err
-	}
-	u.activate(filepath.Join(t.dir, "env"))
-	_, _, err = u.submit(2)
-	return func() (sample, error) {
-		code := fmt.Sprintf("REVISION = %d\n", time.Now().UnixNano())
-		if err := writeFile(filepath.Join(t.dir, "project/src/pipeline/edited.py"), code); err != nil {
-			return sample{}, err
-		}
-		s, uploaded, err := u.submit(1)
-		if err != nil {
-			return s, err
-		}
-		return s, l.findInArchive(uploaded[0], "pipeline/edited.py", code)
-	}, err
-}
-
-func (l *lab) findInArchive(path, suffix, want string) error {
-	file, err := l.cluster.HDFS.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	unzipped, err := gzip.NewReader(file)
-	if err != nil {
-		return err
-	}
-	for archive := tar.NewReader(unzipped); ; {
-		header, err := archive.Next()
-		if err != nil {
-			return fmt.Errorf("`%s` lacks the edited `%s`: %w", path, suffix, err)
-		}
-		if strings.HasSuffix(header.Name, suffix) {
-			if got, err := io.ReadAll(archive); err != nil || string(got) == want {
-				return err
-			}
-		}
-	}
-}
-
-// submitSpec has sparkship build the venv's packages from a file, with uv. A project adds a code archive.
-func submitSpec(name string, archives int) setUp {
-	return func(l *lab, _ *tree) (trial, error) {
-		project, err := l.prepare("project")
-		if err != nil {
-			return nil, err
-		}
-		u, err := l.newUser()
-		if err != nil {
-			return nil, err
-		}
-		u.exports = []string{"SPARKSHIP_UV=" + l.program("installers", "uv"), "SPARKSHIP_PYTHON=" + l.program("python", "python")}
-		options := []string{"--ship-env", filepath.Join(project, name)}
-		_, _, err = u.submit(archives, options...)
-		time.Sleep(settling)
-		return func() (sample, error) {
-			s, _, err := u.submit(0, options...)
-			return s, err
-		}, err
-	}
-}
-
-func submitJar(throughSparkship bool) setUp {
-	return func(l *lab, t *tree) (trial, error) {
-		u, err := l.newUser()
-		if err != nil {
-			return nil, err
-		}
-		u.activate(t.dir)
-		command := slices.Concat(submitToYARN, []string{"--class", "org.example.Report", l.file("report.jar"), "--day", "7"})
-		if !throughSparkship {
-			u.path = append(u.path, filepath.Join(u.spark, "bin"))
-		}
-		return func() (sample, error) {
-			s, printed, err := u.run(command...)
-			if err == nil && printed != strings.Join(command[1:], "\n")+"\n" {
-				err = errors.New("the line for Spark was changed:\n" + printed)
-			}
-			return s, err
-		}, os.WriteFile(l.file("report.jar"), nil, 0o644)
-	}
 }

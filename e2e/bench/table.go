@@ -20,8 +20,10 @@ const conditions = `
 - pex has a warm cache. cluster-pack shares it, and writes to a local directory, which is quicker than HDFS: it needs
   libhdfs, which Spark does not include.
 - The cluster is one node on the same cores and disk, with one replica and no network. Uploads are quicker than on a
-  real cluster, but the DataNode takes CPU from the contender. Every YARN container lands on the node that has
-  already unpacked sparkship's archive, and only that node unpacks the recipe's.
+  real cluster, but the DataNode takes CPU from the contender. Every YARN container lands on the same node. It counts as
+  new when its copies of the layers have been removed.
+- An added package is a module of 100 kB with its metadata, under another name in each run.
+- The starts in a container are timed without YARN, on layers that lie on the container's disk.
 `
 
 func markdown(r *results) string {

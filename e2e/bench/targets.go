@@ -41,10 +41,12 @@ var targets = []target{
 		func(s []summary) float64 { return s[1].Pack / s[0].Wall }, bound{atLeast, 150, "×"}},
 	{"unchanged", "time against `find -printf`", []string{unchanged, findPrintf}, timeRatio, bound{atMost, 1.5, "×"}},
 
+	{"shell", "JVMs of a hit on the shell route, beyond 0.1.0's", []string{byShell, oldByShell}, ownExcess, bound{atMost, 0, ""}},
+
 	{"first", "speed-up over default conda-pack and `-put`", []string{first, condaPack}, speedUp, bound{atLeast, 3, "×"}},
-	{"first", "speed-up over the fastest conda-pack and `-put`", []string{first, condaPackFast}, speedUp, bound{atLeast, 2, "×"}},
-	{"first", "archive's growth over default conda-pack's", []string{first, condaPack},
-		func(s []summary) float64 { return 100 * (s[0].Uploaded/s[1].Uploaded - 1) }, bound{atMost, 5, "%"}},
+	{"first", "speed-up over the fastest conda-pack and `-put`", []string{first, condaPackFast}, speedUp, bound{atLeast, 2.2, "×"}},
+	{"first", "size beyond default conda-pack's, the launcher aside", []string{first, condaPack},
+		func(s []summary) float64 { return 100 * ((s[0].Uploaded-s[0].Launcher)/s[1].Uploaded - 1) }, bound{atMost, 5, "%"}},
 
 	{"venv", "speed-up over the fastest of venv-pack2, pex and cluster-pack", []string{firstVenv, venvPack, pex, clusterPack},
 		speedUp, bound{atLeast, 3, "×"}},
@@ -52,6 +54,13 @@ var targets = []target{
 	{"edit", "speed-up over default conda-pack and `-put`", []string{edited, condaPack}, speedUp, bound{atLeast, 40, "×"}},
 	{"edit", "bytes uploaded, of conda-pack's", []string{edited, condaPack},
 		func(s []summary) float64 { return 100 * s[0].Uploaded / s[1].Uploaded }, bound{under, 1, "%"}},
+
+	{"package", "one added: speed-up over default conda-pack and `-put`", []string{added, condaPack}, speedUp, bound{atLeast, 20, "×"}},
+	{"package", "bytes uploaded in the worst run, of conda-pack's", []string{added, condaPack},
+		func(s []summary) float64 { return 100 * s[0].MostUploaded / s[1].Uploaded }, bound{under, 5, "%"}},
+
+	{"project", "time that 2,000 files add to a hit", []string{smallProject, unchanged}, millisecondsMore, bound{under, 20, " ms"}},
+	{"project", "time that 100,000 files add to a hit", []string{largeProject, unchanged}, millisecondsMore, bound{under, 1000, " ms"}},
 
 	{"spec", "unchanged requirements.txt: time against the unchanged environment", []string{unchangedRequirements, unchanged},
 		timeRatio, bound{atMost, 1.5, "×"}},
@@ -61,24 +70,34 @@ var targets = []target{
 	{"check", "time to report a missing import", []string{missingImport},
 		func(s []summary) float64 { return s[0].Wall }, bound{under, 1, " s"}},
 
-	{"run", "time added to a program that never starts Spark", []string{underRun, barePython},
-		func(s []summary) float64 { return 1000 * (s[0].Wall - s[1].Wall) }, bound{under, 20, " ms"}},
+	{"run", "time added to a program that never starts Spark", []string{underRun, barePython}, millisecondsMore, bound{under, 20, " ms"}},
 	{"run", "unchanged, for a context: time against a submit line", []string{contextUnchanged, unchanged}, timeRatio, bound{atMost, 1.5, "×"}},
 
-	{"jar", "time added to a job that is not Python", []string{jar, standIn},
-		func(s []summary) float64 { return 1000 * (s[0].Wall - s[1].Wall) }, bound{under, 5, " ms"}},
+	{"jar", "time added to a job that is not Python", []string{jar, standIn}, millisecondsMore, bound{under, 5, " ms"}},
 
-	{"memory", "peak of a first submit", []string{first},
-		func(s []summary) float64 { return s[0].Peak / mib }, bound{under, 200, " MiB"}},
+	{"memory", "peak of a first submit", []string{first}, peak, bound{under, 200, " MiB"}},
 	// 20 MiB is 1% of the file, and leaves room for the garbage collector's timing.
 	{"memory", "growth with a file of 2 GiB", []string{firstLargeFile, first},
 		func(s []summary) float64 { return (s[0].Peak - s[1].Peak) / mib }, bound{under, 20, " MiB"}},
 
+	{"tenfold", "peak memory of a first submit", []string{firstTenfold}, peak, bound{under, 200, " MiB"}},
 	{"tenfold", "first submit: time against the reference", []string{firstTenfold, first}, timeRatio, bound{atMost, 11, "×"}},
 	{"tenfold", "unchanged: time against the reference", []string{unchangedTenfold, unchanged}, timeRatio, bound{atMost, 11, "×"}},
 
-	{"yarn", "second run: speed-up over `--archives` with a local conda-pack archive", []string{yarnJob, yarnRecipe},
+	{"node", "time that assembly adds to a container's first start", []string{firstStart, laterStart}, millisecondsMore, bound{under, 500, " ms"}},
+	{"node", "a later start: time beyond this host's", []string{laterStart, hostStart}, percentMore, bound{atMost, 5, "%"}},
+	{"node", "`import pandas`: time beyond this host's", []string{nodePandas, hostPandas}, percentMore, bound{atMost, 5, "%"}},
+	{"node", "time that the guard adds to `open`", []string{nodeOpen, hostOpen}, ownExcess, bound{under, 1, " µs"}},
+
+	{"yarn", "unchanged: speed-up over `--archives` with a local conda-pack archive", []string{yarnJob, yarnRecipe},
 		speedUp, bound{atLeast, 1.5, "×"}},
+	{"yarn", "one package added: time beyond an unchanged run's", []string{yarnAdded, yarnJob}, percentMore, bound{atMost, 20, "%"}},
+	{"yarn", "on a new node: time beyond 0.1.0's", []string{yarnNewNode, oldNewNode}, percentMore, bound{atMost, 10, "%"}},
+
+	{"bare", "no jars setting, one package added: speed-up over conda-pack and `--archives`", []string{bareAdded, condaPack, bareRecipe},
+		func(s []summary) float64 { return (s[1].Pack + s[2].Wall) / s[0].Wall }, bound{atLeast, 3.5, "×"}},
+	{"bare", "no jars setting, unchanged: speed-up over plain `spark-submit` with no environment", []string{bareJob, barePlain},
+		speedUp, bound{atLeast, 1.6, "×"}},
 }
 
 // background lists the contenders that explain a case's figures, though no target judges them.
@@ -97,7 +116,11 @@ func speedUp(s []summary) float64 {
 	return fastest / s[0].Wall
 }
 
-func timeRatio(s []summary) float64 { return s[0].Wall / s[1].Wall }
+func timeRatio(s []summary) float64        { return s[0].Wall / s[1].Wall }
+func percentMore(s []summary) float64      { return 100 * (timeRatio(s) - 1) }
+func millisecondsMore(s []summary) float64 { return 1000 * (s[0].Wall - s[1].Wall) }
+func ownExcess(s []summary) float64        { return s[0].Own - s[1].Own }
+func peak(s []summary) float64             { return s[0].Peak / mib }
 
 // judge gives no figure if a contender failed: leaving a peer out could only flatter us.
 func (t target) judge(r *results) (figure, verdict string) {

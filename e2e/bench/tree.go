@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -18,6 +19,18 @@ type tree struct {
 
 func (l *lab) prepare(name string) (string, error) {
 	return output(exec.CommandContext(l.ctx, source("prepare"), name))
+}
+
+// addedPrefix starts the names of the packages that trials add.
+const addedPrefix = "bench_added"
+
+// removeAdded also clears up after a run that was killed.
+func (t *tree) removeAdded() error {
+	added, err := filepath.Glob(filepath.Join(t.dir, "lib", "*", "site-packages", addedPrefix+"*"))
+	for _, path := range added {
+		err = errors.Join(err, os.RemoveAll(path))
+	}
+	return err
 }
 
 // read brings the whole tree into the page cache, and counts it.

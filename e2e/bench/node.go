@@ -1,0 +1,153 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A node holds the layers of the reference environment and a small project, unpacked as YARN would.
+type node struct {
+	*user
+	// layers maps aliases to directories.
+	layers map[string]string
+	// variables are those that Spark would give an executor.
+	variables []string
+	// assembled is a container in which Python has started before.
+	assembled string
+}
+
+var executorVariable = regexp.MustCompile(`(?m)^spark\.executorEnv\.(.*)$`)
+
+const nodePython = "./" + launcherAlias + "/bin/python"
+
+func (l *lab) openNode(t *tree) (*node, error) {
+	if l.node != nil {
+		return l.node, nil
+	}
+	u, s, err := l.newUserOf(t.dir, inProject("small_project"))
+	if err != nil {
+		return nil, err
+	}
+	n := &node{user: u, layers: map[string]string{}}
+	for _, match := range executorVariable.FindAllStringSubmatch(s.line, -1) {
+		n.variables = append(n.variables, match[1])
+	}
+	for alias, path := range s.layers {
+		n.layers[alias] = filepath.Join(u.dir, "filecache", alias)
+		if err := l.unpack(path, n.layers[alias]); err != nil {
+			return nil, err
+		}
+	}
+	if n.assembled, err = n.newContainer(); err == nil {
+		l.node = n
+		_, _, err = n.python(n.assembled, "-c", "pass")
+	}
+	return n, err
+}
+
+func (l *lab) unpack(path, dir string) error {
+	file, err := l.cluster.HDFS.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	tar := exec.CommandContext(l.ctx, "sh", "-c", `mkdir -p "$0" && tar -xzf - -C "$0"`, dir)
+	tar.Stdin = file
+	_, err = output(tar)
+	return err
+}
+
+func (n *node) newContainer() (string, error) {
+	dir, err := os.MkdirTemp(n.dir, "container")
+	for alias, layer := range n.layers {
+		err = errors.Join(err, os.Symlink(layer, filepath.Join(dir, alias)))
+	}
+	return dir, err
+}
+
+func (n *node) python(container string, words ...string) (sample, string, error) {
+	environ := append([]string{"PATH=/usr/bin:/bin", "LC_ALL=C.UTF-8", "HOME=" + n.dir}, n.variables...)
+	return n.meter.run(n.ctx, container, environ, append([]string{nodePython}, words...)...)
+}
+
+// whereIs is a program that imports a module, and prints its file.
+func whereIs(module string) []string {
+	return []string{"-c", fmt.Sprintf("import %s as module; print(module.__file__)", module)}
+}
+
+// from verifies that whereIs has found its module below dir.
+func from(dir string, s sample, printed string, err error) (sample, error) {
+	if err == nil && !strings.HasPrefix(printed, dir+"/") {
+		err = fmt.Errorf("want a module below `%s`, got %s", dir, printed)
+	}
+	return s, err
+}
+
+func startInNewContainer(l *lab, t *tree) (trial, error) {
+	n, err := l.openNode(t)
+	return func() (sample, error) {
+		container, err := n.newContainer()
+		if err != nil {
+			return sample{}, err
+		}
+		defer os.RemoveAll(container)
+		s, printed, err := n.python(container, whereIs("os")...)
+		return from(container, s, printed, err)
+	}, err
+}
+
+// A place runs the reference environment's Python, whose files lie below dir.
+type place struct {
+	dir    string
+	python func(words ...string) (sample, string, error)
+	// placeholder is a file that stayed behind, if this is a node.
+	placeholder []string
+}
+
+func onNode(l *lab, t *tree) (place, error) {
+	n, err := l.openNode(t)
+	if err != nil {
+		return place{}, err
+	}
+	return place{n.assembled, func(words ...string) (sample, string, error) { return n.python(n.assembled, words...) }, []string{"ignored.csv"}}, nil
+}
+
+func onHost(l *lab, t *tree) (place, error) {
+	u, err := l.newUser()
+	if err == nil {
+		err = inProject("small_project")(u)
+	}
+	// -B leaves the environment as the other contenders know it.
+	python := []string{filepath.Join(t.dir, "bin", "python"), "-B"}
+	return place{dir: t.dir, python: func(words ...string) (sample, string, error) { return u.run(slices.Concat(python, words)...) }}, err
+}
+
+func importModule(at func(*lab, *tree) (place, error), module string) setUp {
+	return func(l *lab, t *tree) (trial, error) {
+		p, err := at(l, t)
+		return func() (sample, error) {
+			s, printed, err := p.python(whereIs(module)...)
+			return from(p.dir, s, printed, err)
+		}, err
+	}
+}
+
+func callOpen(at func(*lab, *tree) (place, error)) setUp {
+	return func(l *lab, t *tree) (trial, error) {
+		p, err := at(l, t)
+		return func() (sample, error) {
+			s, printed, err := p.python(append([]string{source("programs/opens.py")}, p.placeholder...)...)
+			if err == nil {
+				s.Own, err = strconv.ParseFloat(strings.TrimSpace(printed), 64)
+			}
+			return s, err
+		}, err
+	}
+}
