@@ -30,7 +30,6 @@ class LeftBehind(BaseException):
     """The job needs a file that did not travel. It is no Exception, so that a fallback does not swallow it."""
 
 
-
 class LeftBehindInPool(Exception):
     """The same in a worker of multiprocessing's pools, which would hang on anything else."""
 
@@ -137,7 +136,7 @@ def _instead(file: "Any", reads: bool) -> "Optional[str]":
 
 
 class _Guard:
-    """Holds the wrappers as bound methods, which, like built-in functions, do not bind again as attributes of a class."""
+    """Its bound methods are the wrappers. Like built-in functions, they do not bind again as a class's attributes."""
 
     def __reduce__(self) -> str:
         return "_guard"

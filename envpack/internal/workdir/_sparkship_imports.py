@@ -20,7 +20,7 @@ class Finder:
 
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Optional[machinery.ModuleSpec]":
         if self.entered and sys.path and sys.path[0] is not self.head and sys.path[0] in ("", self.entered):
-            # Python has put the working directory first. A `queue.py` there must not shadow what Spark's worker imports.
+            # Python has put the working directory first, where a `queue.py` would shadow what Spark's worker imports.
             sys.path[0], self.entered = job.container, None
         spec = machinery.PathFinder.find_spec(name, path, target)
         if spec is None:

@@ -53,7 +53,7 @@ def portable(path: str) -> str:
 
 
 def in_image(path: str) -> "Optional[str]":
-    """Returns this container's form of an absolute path in the project of the submitting host or of another container."""
+    """Returns this container's form of a path in the project, on the submitting host or in another container."""
     if within(container, path):
         return None
     own = portable(path)
@@ -118,7 +118,7 @@ def _same_content(a: str, b: str) -> bool:
 
 
 def link_brought() -> None:
-    """Links what the job has brought to the container's directory into its own and the script's, in place of the project's."""
+    """Links what the job has brought into its working directory and the script's, in place of the project's own."""
     names = [name for name in os.listdir(container) if name not in _linked] if values("D") else []
     _linked.update(names)
     unlinked = values("U") + [os.path.basename(script) for script in values("S")]
