@@ -2,12 +2,14 @@ package envpack
 
 import (
 	"context"
+	"path"
 
 	"sparkship/envpack/build"
 	"sparkship/envpack/fault"
 	"sparkship/envpack/internal/project"
 	"sparkship/envpack/internal/tree"
 	"sparkship/internal/disk"
+	"sparkship/internal/statcache"
 )
 
 // addData adds the archives of the request's data.
@@ -29,6 +31,9 @@ func (im *Image) addData(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if found.file != "" && im.Python == nil {
+			return fault.New(fault.FileNeedsLauncher, "the data `%s` is a single file, which travels only beside an environment", dir)
+		}
 		im.Notices = append(im.Notices, found.notices...)
 		im.scans = append(im.scans, scanned{roots, found.entries, func(ctx context.Context) ([]*tree.Entry, error) {
 			again, err := r.scanData(ctx, dir, unwatched{})
@@ -37,7 +42,9 @@ func (im *Image) addData(ctx context.Context) error {
 		first := len(im.Archives)
 		im.addDataLayers(data, found.entries)
 		for _, a := range im.Archives[first:] {
-			a.Secret = found.secret
+			if a.Secret = found.secret; found.file != "" {
+				a.Alias, a.PartOf, a.File = layerAlias(a.Digest), data.Alias, found.file
+			}
 		}
 	}
 	return nil
@@ -47,9 +54,11 @@ type scannedData struct {
 	entries []*tree.Entry
 	notices []error
 	secret  bool
+	// file is the name of the one entry, if the data is no directory.
+	file string
 }
 
-// scanData lists a directory whole, with its links followed, less `.git`, other users' files and Exclude.
+// scanData lists a file, or a directory whole, with its links followed, less `.git`, other users' files and Exclude.
 func (r Request) scanData(ctx context.Context, dir string, progress Progress) (found scannedData, err error) {
 	dir = disk.Resolved(dir)
 	config, err := r.treeConfig(dir, progress, func(notice error) { found.notices = append(found.notices, notice) })
@@ -61,7 +70,13 @@ func (r Request) scanData(ctx context.Context, dir string, progress Progress) (f
 	}
 	config.Data = true
 	t := tree.New(config)
-	if err := t.Mount(ctx, tree.Mount{Source: dir, Own: true}); err != nil {
+	source := dir
+	if stat, _ := statcache.Of(source); stat.IsRegular() {
+		dir, found.file, t.Exclude = path.Dir(source), path.Base(source), nil
+	} else if !stat.IsDir() {
+		return found, fault.New(fault.NotData, "`%s` is neither a directory nor an ordinary file", source)
+	}
+	if err := t.Mount(ctx, tree.Mount{Source: source, Name: found.file, Own: true}); err != nil {
 		return found, err
 	}
 	if err := t.ResolveLinks(ctx); err != nil {

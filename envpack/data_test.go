@@ -28,7 +28,7 @@ func TestDataTravelsWhole(t *testing.T) {
 	}
 	wantNotices(t, image, "data/up`", "data/dangling`")
 
-	for path, cause := range map[string]string{w.dir + "/home": "home directory", data + "/model.bin": "neither a directory", data + "/none": "no such file"} {
+	for path, cause := range map[string]string{w.dir + "/home": "home directory", data + "/model.bin": "single file", data + "/none": "no such file"} {
 		_, err := w.scanData(path)
 		wantRefusal(t, err, cause)
 	}

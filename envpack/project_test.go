@@ -166,6 +166,14 @@ func TestWhatTravels(t *testing.T) {
 		tr.wantOwn(dir, "job.py", "setup.py")
 		tr.wantThere("weights", "-c", "print(open('weights/m.bin').read())")
 	})
+	tr.each("a single file as data, also one that is a zip inside", func(tr *trial, dir string) {
+		write(dir, "job.py", "import zipfile; print(zipfile.is_zipfile('model.pt'), open('rows').read())", "rows", "1")
+		run(tr.T, nil, systemPython, "-m", "zipfile", "-c", dir+"/model.pt", dir+"/rows")
+		tr.options.Data = []envpack.Data{{Path: dir + "/model.pt", Alias: "model.pt"}, {Path: dir + "/rows", Alias: "other"}}
+		tr.options.Exclude = []string{"*.pt"}
+		tr.wantSame("True 1", dir+"/job.py")
+		tr.wantThere("1", "-c", "print(open('other').read())")
+	})
 	tr.each("a shell's working directory", func(tr *trial, dir string) {
 		write(dir, "helper.py", "word = 'found'", "notes.txt", "x")
 		tr.options.Job.Interactive = true

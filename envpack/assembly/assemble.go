@@ -112,6 +112,9 @@ func placeData(container, alias string, parts []Layer) error {
 	if disk.Exists(place) {
 		return nil // by a process that was killed later on
 	}
+	if parts[0].File != "" {
+		return os.Symlink(filepath.Join(parts[0].Alias, parts[0].File), place)
+	}
 	if err := join(container, joined, parts, nil); err != nil {
 		return err
 	}

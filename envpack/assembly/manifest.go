@@ -82,6 +82,8 @@ type Layer struct {
 	Files int   `json:"files"`
 	// PartOf is the alias of the data that this layer is a part of. It is empty for data that travels as one archive.
 	PartOf string `json:"partOf,omitempty"`
+	// File names the layer's one file, if that is all of the data.
+	File string `json:"file,omitempty"`
 	// Shareable says that it holds nothing of the user's own. Local marks a layer of the user's installed packages.
 	Shareable bool `json:"shareable,omitempty"`
 	Local     bool `json:"local,omitempty"`

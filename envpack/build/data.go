@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"sparkship/envpack/build/cache"
 	"sparkship/envpack/build/inputs"
@@ -16,7 +19,10 @@ import (
 	"sparkship/internal/statcache"
 )
 
-// Data returns the directory that holds a job's data: path itself, or an archive's content, unpacked into
+// Many formats are zips inside, as a model's `.pt` is, so only a file with one of these extensions may be an archive.
+var archiveExtensions = []string{"", ".zip", ".jar", ".tar", ".tgz", ".tbz2", ".txz", ".gz", ".bz2", ".xz", ".zst"}
+
+// Data returns where a job's data lies: in the directory or the file at path, or in an archive's content, unpacked into
 // the cache with its top folder, and leased across exec.
 func Data(ctx context.Context, path string, h host.Host) (dir string, err error) {
 	path = disk.Absolute(h.Dir, path)
@@ -24,7 +30,7 @@ func Data(ctx context.Context, path string, h host.Host) (dir string, err error)
 	if err != nil {
 		return "", fault.New(fault.DataMissing, "cannot read the data `%s`: %w", path, errors.Unwrap(err))
 	}
-	if info.IsDir() {
+	if info.IsDir() || !slices.Contains(archiveExtensions, strings.ToLower(filepath.Ext(path))) {
 		return path, nil
 	}
 	defer tellIfSlow(h, "unpacking", path)()
@@ -43,7 +49,7 @@ func Data(ctx context.Context, path string, h host.Host) (dir string, err error)
 		},
 	})
 	if errors.Is(err, unpack.ErrNotArchive) {
-		return "", fault.New(fault.DataNotArchive, "the data `%s` is neither a directory nor a zip or tar archive", path)
+		return path, nil
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot unpack `%s`: %w", path, err)

@@ -167,9 +167,6 @@ func TestDamagedOrOversizedData(t *testing.T) {
 		_, err = u.data(name)
 		wantError(t, err, "truncated or damaged")
 	}
-	u.write("model.bin", "weights")
-	_, err := u.data("model.bin")
-	wantError(t, err, "neither a directory nor", string(fault.DataNotArchive))
-	_, err = u.data("missing")
+	_, err := u.data("missing")
 	wantError(t, err, "no such file", string(fault.DataMissing))
 }

@@ -8,7 +8,6 @@ const (
 	NoEnvironmentInside Kind = "an archive holds no environment"
 	VenvWithoutBase     Kind = "a packed venv lacks its interpreter"
 	DataMissing         Kind = "the data is missing"
-	DataNotArchive      Kind = "the data is a single file"
 	NothingToInstall    Kind = "the pip arguments name no package"
 	InstallsElsewhere   Kind = "an option installs elsewhere"
 	PythonUnused        Kind = "the requested Python is not used"

@@ -4,6 +4,7 @@ package fault
 const (
 	NotAnEnvironment    Kind = "not an environment"
 	NotData             Kind = "not a data directory"
+	FileNeedsLauncher   Kind = "a single file as data needs an environment"
 	BadGlob             Kind = "bad glob"
 	TooMuch             Kind = "too much to pack"
 	ProjectTooLarge     Kind = "the project is too large to travel whole"

@@ -7,7 +7,6 @@ var buildFixes = map[fault.Kind]string{
 	fault.NoEnvironmentInside: "ship an archive of modules with Spark's `--py-files`, and one of data with `--ship-data`",
 	fault.VenvWithoutBase:     "install that Python on this host, or pack the environment with `sparkship pack`, which includes the interpreter",
 	fault.DataMissing:         "give `--ship-data` a directory or an archive on this host",
-	fault.DataNotArchive:      "ship a single file with Spark's `--files`, or put it in a directory",
 	fault.NothingToInstall:    "name a package, as in `--ship-pip pandas==2.2.3`",
 	fault.InstallsElsewhere:   "leave it out: sparkship installs into an environment of its own, and `--ship-python` chooses the interpreter",
 	fault.PythonUnused:        "leave out `--ship-python`, or choose another environment for `--ship-pip` to install on",
