@@ -27,7 +27,7 @@ import (
 )
 
 // The Makefile sets these.
-var version, commit = "0.1.0", ""
+var version, commit = "0.2.0", ""
 
 const description = `Put sparkship on PATH as spark-submit, and submit as before. It finds the job's Python
 environment, uploads it once under a hash of its content, adds the flags that make Spark
