@@ -40,6 +40,11 @@ print(*[m.at for m in (early, early_installed, shadowed, both, installed, spare,
 		driver := fmt.Sprintf("[%q, %q, '/usr/lib/python3.11', %q, %q]", dir, dir+"/jobs", tr.site, dir+"/extra")
 		tr.wantThere("root root site extra", "-c", "import sys; sys.modules['_sparkship_job'].adopt("+driver+")\n"+
 			"import shadowed, both, installed, spare; print(shadowed.at, both.at, installed.at, spare.at)")
+
+		tr.Log("and the copies that the driver took before that order changed")
+		tr.wantThere("jobs site", "-c", "import sys; job = sys.modules['_sparkship_job']; job.adopt("+driver+")\n"+
+			fmt.Sprintf("job.origins.update(early=%q, early_installed=%q)\n", dir+"/jobs", tr.site)+
+			"import early, early_installed; print(early.at, early_installed.at)")
 	})
 	tr.each("by this host's path, outside the project", func(tr *trial, dir string) {
 		write(dir, "app/setup.py", "", "libs/shadowed.py", "at = 'libs'", "libs/unused.py", "", "vendor/dep.py", "", "vendor/dep-1.dist-info/METADATA", "Name: dep\nVersion: 1\n",

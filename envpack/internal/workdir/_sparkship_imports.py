@@ -23,6 +23,8 @@ class Finder:
             # Python has put the working directory first, where a `queue.py` would shadow what Spark's worker imports.
             sys.path[0], self.entered = job.container, None
         spec = machinery.PathFinder.find_spec(name, path, target)
+        if path is None and name in job.origins:
+            spec = _as_on_the_driver(name, spec)
         if spec is None:
             for directory in path or ():
                 guard.check_missing(os.path.join(directory, name.rpartition(".")[2] + ".py"))
@@ -51,6 +53,18 @@ def _resolve(spec: "Any") -> None:
         spec.loader.path = spec.origin
     if spec.submodule_search_locations:
         spec.submodule_search_locations = [os.path.realpath(path) for path in spec.submodule_search_locations]
+
+
+def _as_on_the_driver(name: str, found: "Optional[machinery.ModuleSpec]") -> "Optional[machinery.ModuleSpec]":
+    """Prefers the project's copy of a module, or the installed one, as the driver did when it imported it."""
+    entry = job.shipped_entry(job.origins[name])
+    if entry:
+        return machinery.PathFinder.find_spec(name, [entry]) or found
+    if found and (found.origin or "").startswith(job.mirror):
+        others = [path for path in sys.path if not str(path).startswith(job.mirror)]
+        spec = machinery.PathFinder.find_spec(name, others)
+        return spec if spec and spec.has_location else found
+    return found
 
 
 def _brought(name: str) -> "Optional[machinery.ModuleSpec]":

@@ -15,6 +15,8 @@ MIRROR = "/sparkship_code"
 container = ""
 mirror = "\0"  # begins no path until there is one
 records: "Dict[str, List[str]]" = {}
+# The directory that the driver took each top-level module from, in the submitting host's form.
+origins: "Dict[str, str]" = {}
 _linked: "Set[str]" = set()
 _adopted: "List[str]" = []
 _adopted_from: "Optional[List[str]]" = None
@@ -175,9 +177,9 @@ def adopt(paths: "List[str]", fallback: "Optional[List[str]]" = None) -> None:
     group = 0
     for path in paths:
         group = max(group, _landmark(path))
-        own = in_image(path) if os.path.isabs(path) else None
-        if own and _is_there(own) and (not _landmark(path) or own[len(mirror) :] in values("I")):
-            groups[group].append(os.path.realpath(own))
+        own = shipped_entry(path)
+        if own:
+            groups[group].append(own)
     wanted = groups[0] + groups[1] + groups[2]
     rest = [path for path in sys.path if path not in wanted and path not in _adopted]
     _adopted = [path for path in wanted if path in _adopted or path not in sys.path]
@@ -187,9 +189,13 @@ def adopt(paths: "List[str]", fallback: "Optional[List[str]]" = None) -> None:
     sys.path[:] = rest[:stdlib] + groups[0] + rest[stdlib:site] + groups[1] + rest[site:] + groups[2]
 
 
-def _is_there(path: str) -> bool:
-    """Also accepts a directory inside a zip."""
-    return os.path.lexists(path) or ".zip/" in path and os.path.isfile(path[: path.index(".zip/") + 4])
+def shipped_entry(path: str) -> "Optional[str]":
+    """Returns the copy in the project of an entry of the driver's sys.path, if there is one."""
+    own = in_image(path) if os.path.isabs(path) else None
+    if not own or _landmark(path) and portable(own) not in values("I"):
+        return None
+    in_zip = ".zip/" in own and os.path.isfile(own[: own.index(".zip/") + 4])
+    return os.path.realpath(own) if in_zip or os.path.lexists(own) else None
 
 
 def _landmark(path: str) -> int:
