@@ -120,7 +120,7 @@ func TestRefreshPublishesDamageAnewAndLeavesTheOldFile(t *testing.T) {
 		after := must(s.open(t).Publish(t.Context(), imageOf(flipped, sound)))(t).Objects
 		contains(t, s.lastWarning.String(), "publishing `"+given.Path+"` anew")
 		s.expectWhole(t, after[0], flipped)
-		equal(t, "the sound layer", after[1].URI, before[1].URI)
+		equal(t, "the sound layer", pathOf(t, after[1]), pathOf(t, before[1]))
 		equal(t, "the file that a job was given", s.tree(t, given.Path)[0], given)
 		equal(t, "uploaded for another image on another host", uploaded(other.ensure(t, code, flipped)), 0)
 	})
