@@ -34,19 +34,15 @@ func (d Dir) Open(key string, workers int) *Cache {
 
 // Identify gives each file its hash and class, reading those that have changed. progress may be nil.
 func (c *Cache) Identify(ctx context.Context, files []*File, progress func(done, total int64)) error {
-	var changed []*File
-	var done, total int64
+	seen := len(c.files)
 	for _, f := range files {
-		if f.identified {
-			continue
+		if !f.identified {
+			f.identified, c.files = true, append(c.files, f)
 		}
-		f.identified = true
-		c.files = append(c.files, f)
-		if was, ok := c.known().recall(f.Path); ok && was.Stat == f.Stat && !c.afresh {
-			f.Hash, f.Class, f.Disguised, f.notes = was.Hash, was.Class, was.Disguised, was.notes
-			continue
-		}
-		changed = append(changed, f)
+	}
+	changed := c.recall(c.files[seen:])
+	var done, total int64
+	for _, f := range changed {
 		total += f.Stat.Size
 	}
 	var reporting sync.Mutex
@@ -71,6 +67,26 @@ func (c *Cache) Identify(ctx context.Context, files []*File, progress func(done,
 		}
 		return nil
 	})
+}
+
+// recall fills in the files that are as they were, and returns the others. On a hit, this is much of what follows the walk.
+func (c *Cache) recall(files []*File) []*File {
+	const batchSize = 2048
+	batches := slices.Collect(slices.Chunk(slices.Clone(files), batchSize))
+	var recalling sync.WaitGroup
+	for i, batch := range batches {
+		recalling.Go(func() {
+			batches[i] = slices.DeleteFunc(batch, func(f *File) bool {
+				was, ok := c.known().recall(f.Path)
+				if ok = ok && was.Stat == f.Stat && !c.afresh; ok {
+					f.Hash, f.Class, f.Disguised, f.notes = was.Hash, was.Class, was.Disguised, was.notes
+				}
+				return ok
+			})
+		})
+	}
+	recalling.Wait()
+	return slices.Concat(batches...)
 }
 
 // Note returns what derive makes of a file's content. key must cover all else that derive depends on.
@@ -123,6 +139,9 @@ func (c *Cache) Save() error {
 	files := slices.AppendSeq(slices.DeleteFunc(slices.Clone(c.files), func(f *File) bool { return f.notes != "" }), maps.Values(noted))
 	Trim(filepath.Dir(c.path))
 	return store(c.path, func(body io.Writer) {
+		if !c.afresh {
+			c.known().copyOthers(body, files)
+		}
 		var record []byte
 		for _, f := range files {
 			stat := f.Stat

@@ -64,3 +64,26 @@ func TestACopyNoticesAnEditThatKeptTheSize(t *testing.T) {
 		}
 	}
 }
+
+func TestScansThatTakeTurnsReadEachFileOnce(t *testing.T) {
+	dir := Dir{Path: t.TempDir(), Clock: clock.Ahead(time.Minute)}
+	for _, name := range []string{"a", "b"} {
+		if err := os.WriteFile(dir.Path+"/"+name, []byte(name), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	reads := 0
+	for _, name := range []string{"a", "b", "a", "b"} {
+		cache, file := dir.Open("files", 1), &File{Path: dir.Path + "/" + name}
+		file.Stat, _ = Of(file.Path)
+		if err := errors.Join(cache.Identify(t.Context(), []*File{file}, func(_, _ int64) { reads++ }), cache.Save()); err != nil {
+			t.Fatal(err)
+		}
+		if file.Hash != sha256.Sum256([]byte(name)) {
+			t.Errorf("%s has another's hash", name)
+		}
+	}
+	if reads != 2 {
+		t.Errorf("two files took %d reads", reads)
+	}
+}

@@ -1,6 +1,11 @@
 package statcache
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"io"
+	"maps"
+	"slices"
+)
 
 // A record is a file's key, these fixed fields, and its notes with their length before them.
 const keySize, fixedSize = 8, 2*4 + 4*8 + 32 + 2
@@ -44,6 +49,22 @@ func index(body []byte) records {
 		r.at[binary.LittleEndian.Uint64(body[at-keySize:])] = at
 	}
 	return r
+}
+
+// maxOthers bounds the records that outlive a scan which had no use for them, since every hit must index them.
+const maxOthers = 20_000
+
+// copyOthers writes the latest records that are not about files. Jobs that take turns on one environment thus keep
+// those of their projects.
+func (r records) copyOthers(w io.Writer, files []*File) {
+	others := maps.Clone(r.at)
+	for _, f := range files {
+		delete(others, keyOf(f.Path))
+	}
+	places := slices.Sorted(maps.Values(others))
+	for _, at := range places[max(0, len(places)-maxOthers):] {
+		_, _ = w.Write(r.body[at-keySize : at+fixedSize+4+len(r.notes(at))])
+	}
 }
 
 func (r records) notes(at int) []byte {
