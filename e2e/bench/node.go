@@ -1,6 +1,7 @@
 package main
 
 import (
+	_ "embed"
 	"errors"
 	"fmt"
 	"os"
@@ -139,11 +140,15 @@ func importModule(at func(*lab, *tree) (place, error), module string) setUp {
 	}
 }
 
+//go:embed programs/opens.py
+var opens string
+
 func callOpen(at func(*lab, *tree) (place, error)) setUp {
 	return func(l *lab, t *tree) (trial, error) {
 		p, err := at(l, t)
 		return func() (sample, error) {
-			s, printed, err := p.python(append([]string{source("programs/opens.py")}, p.placeholder...)...)
+			// Only the job's script and `-c` start in the project, so the program goes as text.
+			s, printed, err := p.python(append([]string{"-c", opens}, p.placeholder...)...)
 			if err == nil {
 				s.Own, err = strconv.ParseFloat(strings.TrimSpace(printed), 64)
 			}
