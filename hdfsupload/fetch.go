@@ -35,7 +35,7 @@ func OpenFile(ctx context.Context, config Config) (File, error) {
 	if _, err := s.targets(ctx); err != nil {
 		return File{}, err
 	}
-	f := File{URI: s.primary.location.String(), store: s}
+	f := File{URI: s.primary.String(), store: s}
 	err = s.primary.try(ctx, func(r route) (err error) {
 		if f.info, err = r.lookAtRoot(ctx); err == nil && (!r.Slow || time.Since(f.info.ModTime) > settleTime) {
 			f.Version = fmt.Sprint(f.info.Size, f.info.ModTime.UnixNano())

@@ -107,7 +107,7 @@ func (p *publisher) intact(ctx context.Context, v view, parts []*part) (bool, er
 	}
 	for _, pt := range parts {
 		rec, barred := v.record(pt.Area, pt.Record), v.barred(pt.Area)
-		if pt.Area.Shared && !(slices.Contains(v.lenders(), pt.Area) && v.offers(rec)) ||
+		if pt.Area.Shared && (!slices.Contains(v.lenders(), pt.Area) || !v.offers(rec)) ||
 			!pt.Area.Shared && (p.soundManifest(rec, barred) == "" || len(parts) > 1 && !slices.Contains(rec.sets, parts[0].Record)) {
 			return false, nil
 		}

@@ -32,7 +32,7 @@ func (s Sweep) covered(records []record) []record {
 	}
 	unasked := func(rec record) bool { return !slices.Contains(s.Only, rec.digest) }
 	sets := setsOf(slices.DeleteFunc(slices.Clone(records), unasked))
-	return slices.DeleteFunc(slices.Clone(records), func(rec record) bool { return unasked(rec) && !(rec.isSet() && sets[rec.digest]) })
+	return slices.DeleteFunc(slices.Clone(records), func(rec record) bool { return unasked(rec) && (!rec.isSet() || !sets[rec.digest]) })
 }
 
 // judge decides about candidates, which are among the inventory's records. run names this `gc` in its marks.
