@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"sparkship/e2e/hadoop"
 	"sparkship/e2e/testbed"
 )
 
@@ -40,7 +41,10 @@ func TestTheTracebackComesHome(t *testing.T) {
 			e.spark = c.spark
 			e.activate(numpyVenv(t))
 			run := e.run("spark-submit", "--master", "yarn", "--deploy-mode", "cluster", "failing.py", c.moment)
-			run.cameHome(c.sparkSays, "Traceback (most recent call last)", "Stop: no rates "+strings.ToUpper(c.moment), `failing.py", line 14, in fail`)
+			run.cameHome(c.sparkSays, "Traceback (most recent call last)", "Stop: no rates "+strings.ToUpper(c.moment), e.file("failing.py")+`", line 14, in fail`)
+			if strings.Contains(run.stderr, "/sparkship_code/") {
+				t.Errorf("want only this host's paths: %s", run)
+			}
 			if c.moment != "caught" {
 				run.printed("the job's own hook ran")
 			}
@@ -48,7 +52,26 @@ func TestTheTracebackComesHome(t *testing.T) {
 	}
 }
 
+func TestAFailedDriverIsStillRetried(t *testing.T) {
+	testbed.Exhaustive(t)
+	e := newEdgeOn(t, hadoop.Options{NodeManagers: 1, Settings: map[string]string{"yarn.resourcemanager.am.max-attempts": "2"}})
+	e.activate(numpyVenv(t))
+	run := e.run("spark-submit", "--master", "yarn", "--deploy-mode", "cluster", "--ship-main", "failing:main", "after")
+	run.cameHome("Stop: no rates AFTER")
+	equal(t, "attempts", strings.Count(run.containerStdout, "the job's own hook ran"), 2)
+}
+
+func TestAPlaceholderComesHome(t *testing.T) {
+	testbed.Exhaustive(t)
+	e := newEdge(t)
+	e.activate(numpyVenv(t))
+	writeFile(t, e.file(".env"), "TOKEN=1")
+	writeFile(t, e.file("job.py"), "from pyspark import SparkContext\nSparkContext().parallelize(['.env'], 1).foreach(open)")
+	e.run("spark-submit", "--master", "yarn", "--deploy-mode", "cluster", "job.py").cameHome("`"+e.file(".env")+"` stayed on the submitting host", "--ship-include")
+}
+
 func TestAMissingLayerComesHome(t *testing.T) {
+	testbed.Exhaustive(t)
 	e := newEdge(t)
 	properties := e.ok("sparkship", "upload", "--env", numpyVenv(t)).stdout
 	last := regexp.MustCompile(`(?m)^(spark.yarn.dist.archives.*),[^,]*#(\w+)$`)

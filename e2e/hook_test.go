@@ -36,6 +36,31 @@ func TestLocalWorkersGetTheDriversPath(t *testing.T) {
 	e.ok("spark-submit", "--master", "local[1]", "driver_path.py").usedProjectCopy(e.dir)
 }
 
+func TestExecutorsGetTheDriversPath(t *testing.T) {
+	t.Run("from a module on a node", func(t *testing.T) {
+		e := newEdge(t)
+		e.withOlderCopy()
+		e.spark = spark4
+		e.onYARN("cluster", "--ship-main", "driver_path").usedProjectCopy(e.cluster.NodeDir())
+	})
+	t.Run("from a script on this host", func(t *testing.T) {
+		testbed.Exhaustive(t)
+		e := newEdge(t)
+		e.withOlderCopy()
+		e.onYARN("client", "driver_path.py").usedProjectCopy(e.cluster.NodeDir())
+	})
+}
+
+func TestPythonAndTheJVMAgreeOnRelativePaths(t *testing.T) {
+	e := newEdge(t)
+	e.activate(numpyVenv(t))
+	for name, text := range map[string]string{"pyproject.toml": "", "conf/rates.csv": "rates", "conf/listed.txt": "listed", ".env": "TOKEN=1"} {
+		writeFile(t, e.file(name), text)
+	}
+	e.onYARN("cluster", "relative_paths.py").
+		printed("executor: ['written', 'rates', 'sql', 'sql', 'listed', 'late']", "driver: rates", "stopped: LeftBehind")
+}
+
 // withSessions prepares for sessions.py, which imports a module from outside its project.
 func (e *edge) withSessions() (env string) {
 	env = numpyVenv(e.t)

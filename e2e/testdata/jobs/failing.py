@@ -9,8 +9,8 @@ class Stop(BaseException):
     pass
 
 
-def fail(moment):
-    if moment == sys.argv[1]:
+def fail(moment, chosen=sys.argv[1]):
+    if moment == chosen:
         raise Stop("no rates " + moment.upper())
 
 
