@@ -183,6 +183,14 @@ func TestWhatTravels(t *testing.T) {
 		tr.wantOwn(dir, "helper.py")
 		tr.wantThere("found", "-c", "import helper; print(helper.word)")
 	})
+	tr.each("what a running driver has shown; of a common directory, only what it imports", func(tr *trial, dir string) {
+		write(dir, "job/job.py", "", "team/rates.py", "", "team/notes.txt", "x", "common/used.py", "", "common/unused.py", "")
+		check(os.Chmod(dir+"/common", 0o777|os.ModeSticky))
+		tr.options.Job.ImportDirs, tr.options.Job.Modules = []string{dir + "/team", dir + "/common"}, []string{"used"}
+		tr.options.Job.Script, tr.options.Host.Dir = dir+"/job/job.py", dir+"/job"
+		tr.image = tr.scan()
+		tr.wantOwn(dir, "common/used.py", "job/job.py", "team/rates.py")
+	})
 }
 
 func TestWhatTheJobBringsWins(t *testing.T) {

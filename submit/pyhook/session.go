@@ -44,8 +44,8 @@ type Question struct {
 	// Dir is the job's working directory. Script is empty in a shell, a notebook or an installed program.
 	Dir, Script string
 	Args        []string
-	// ImportDirs are what the driver has added to sys.path.
-	ImportDirs []string
+	// ImportDirs are what the driver has added to sys.path, and Modules those of its own that it has imported.
+	ImportDirs, Modules []string
 }
 
 // An Answer holds the properties that the context needs and its workers' Python, or an error.

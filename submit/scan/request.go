@@ -2,7 +2,6 @@ package scan
 
 import (
 	"net/url"
-	"path/filepath"
 	"strings"
 
 	"sparkship/envpack"
@@ -38,9 +37,10 @@ func request(j job.Job, choice choose.Choice, cacheDir string, o options) envpac
 		r.Job.Never = []string{disk.Absolute(j.Dir, store.Path)}
 	}
 	r.Source.PipDir = s.PipDir
-	if j.Driver != nil && len(j.Driver.ImportDirs) > 0 { // They travel as the entries of PYTHONPATH do.
-		dirs := append(filepath.SplitList(j.Vars.Get("PYTHONPATH")), j.Driver.ImportDirs...)
-		r.Host.Environ = j.Vars.With("PYTHONPATH", strings.Join(dirs, ":"))
+	if j.Driver != nil {
+		r.Job.ImportDirs, r.Job.Modules = j.Driver.ImportDirs, j.Driver.Modules
+	} else if module, _, _ := strings.Cut(j.Line.Main, ":"); j.Line.HasMain {
+		r.Job.Modules, r.Job.Args = []string{module, module + ".__main__"}, j.Line.AppArgs
 	}
 	if o.data {
 		for _, data := range s.Data {

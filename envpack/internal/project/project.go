@@ -3,6 +3,7 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -22,6 +23,10 @@ type Job struct {
 	Args   []string
 	// Interactive means that the working directory is on the import path, and that no source says what will be imported.
 	Interactive bool
+	// ImportDirs are entries that a running driver has added to its import path. Their modules and packages travel.
+	ImportDirs []string
+	// Modules are known to be imported, though no source may say so.
+	Modules []string
 	// Never holds directories of the caller's own, such as a store.
 	Never []string
 }
@@ -106,7 +111,7 @@ func (p *Picker) AddImportFile(ctx context.Context, source string) error {
 
 // Finish takes what the job needs besides, and adds all that has been taken to code.
 func (p *Picker) Finish(ctx context.Context, code *tree.Tree) (*Selection, error) {
-	for _, step := range []func(context.Context) error{p.addJob, p.followImports, p.takeNamed, p.takeIncluded, p.inspect} {
+	for _, step := range []func(context.Context) error{p.addJob, p.addObserved, p.followImports, p.takeNamed, p.takeIncluded, p.inspect} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -136,6 +141,22 @@ func (p *Picker) addJob(ctx context.Context) (err error) {
 		return err
 	}
 	return p.takeImportables(ctx, p.workingDir, asFound)
+}
+
+// addObserved takes what a running driver has shown. From a home or a common directory, that is only what it imports.
+func (p *Picker) addObserved(ctx context.Context) (err error) {
+	for _, entry := range p.Job.ImportDirs {
+		err = cmp.Or(err, p.addPathEntry(ctx, entry))
+		source := disk.Resolved(entry)
+		at := slices.IndexFunc(p.search, func(d *dir) bool { return d.path == source })
+		if err == nil && at >= 0 && !p.isCommon(source) && !p.inWholeProject(source) {
+			err = p.takeImportables(ctx, p.search[at], asImported)
+		}
+	}
+	for _, name := range p.Job.Modules {
+		err = cmp.Or(err, p.want(ctx, name))
+	}
+	return err
 }
 
 func (p *Picker) addScript(ctx context.Context) error {

@@ -14,6 +14,7 @@ JARS = "spark.yarn.archive"
 LISTS = ("spark.archives", "spark.yarn.dist.archives", "spark.yarn.tags", JARS)
 OUR_ITEM = re.compile(r"(.*/)?sparkship-(all|[0-9a-f]{8}[^/]*)$")
 OUR_VARIABLES = "spark.executorEnv.SPARKSHIP_"
+INSTALLED = re.compile(r"/lib(64)?/python3|-packages/|\.zip/")
 
 _contexts = 0
 
@@ -120,6 +121,12 @@ def import_dirs(started: Dict[str, Any]) -> List[str]:
     ]
 
 
+def own_modules() -> List[str]:
+    """Returns the imported modules that belong to neither the standard library nor an installed package."""
+    files = {name: vars(m).get("__file__") for name, m in sys.modules.copy().items() if type(m) is type(sys)}
+    return sorted(name for name, file in files.items() if isinstance(file, str) and not INSTALLED.search(file))
+
+
 def ask(started: Dict[str, Any], conf: Dict[str, str], with_python: bool) -> Dict[str, Any]:
     """Has sparkship run the steps of a submit. See pyhook.Question."""
     question = {
@@ -129,6 +136,7 @@ def ask(started: Dict[str, Any], conf: Dict[str, str], with_python: bool) -> Dic
         "Script": script(),
         "Args": sys.argv[1:] if script() else [],
         "ImportDirs": import_dirs(started),
+        "Modules": own_modules(),
     }
     from pyspark.find_spark_home import _find_spark_home
 
