@@ -64,7 +64,7 @@ type setUp func(*lab, *tree) (trial, error)
 
 // contenders is in the order of a round.
 var contenders = []contender{
-	{condaPack, "conda-pack and `-put`", slow, "conda", packWithCondaPack()},
+	{condaPack, "conda-pack and `-put`", once, "conda", packWithCondaPack()},
 	{first, "sparkship, first submit", steady, "conda", submitFirst},
 	{condaPackFast, "conda-pack `--compress-level 1 -j -1` and `-put`", steady, "conda", packWithCondaPack("--compress-level", "1", "-j", "-1")},
 	{venvPack, "venv-pack2 and `-put`", once, "venv", packWithVenvPack},
@@ -73,14 +73,14 @@ var contenders = []contender{
 	{clusterPack, "cluster-pack, to a local directory", once, "", uploadWithClusterPack},
 	{emptyPut, "`-put` of an empty file", once, "", putNothing},
 
-	{yarnNewNode, "job on YARN, new node, sparkship", slow, "conda", runOnNewNode},
-	{oldNewNode, "job on YARN, new node, sparkship 0.1.0", slow, "conda", runFirstReleaseOnNewNode},
-	{yarnJob, "job on YARN, unchanged, sparkship", slow, "conda", runUnchanged(siteSpark, pandasJob)},
-	{yarnAdded, "job on YARN, one package added, sparkship", slow, "growing", runAdded(siteSpark)},
+	{yarnNewNode, "job on YARN, new node, sparkship", steady, "conda", runOnNewNode},
+	{oldNewNode, "job on YARN, new node, sparkship 0.1.0", steady, "conda", runFirstReleaseOnNewNode},
+	{yarnJob, "job on YARN, unchanged, sparkship", steady, "conda", runUnchanged(siteSpark, pandasJob)},
+	{yarnAdded, "job on YARN, one package added, sparkship", steady, "growing", runAdded(siteSpark)},
 	{yarnRecipe, "job on YARN, `--archives`", once, "packed", runWithArchives(siteSpark)},
-	{bareJob, "job with no jars setting and no pandas, unchanged, sparkship", slow, "conda", runUnchanged(bareSpark, plainJob)},
-	{barePlain, "job with no jars setting and no pandas, plain `spark-submit`", slow, "", runWithNoEnvironment},
-	{bareAdded, "job with no jars setting, one package added, sparkship", slow, "growing", runAdded(bareSpark)},
+	{bareJob, "job with no jars setting and no pandas, unchanged, sparkship", steady, "conda", runUnchanged(bareSpark, plainJob)},
+	{barePlain, "job with no jars setting and no pandas, plain `spark-submit`", steady, "", runWithNoEnvironment},
+	{bareAdded, "job with no jars setting, one package added, sparkship", steady, "growing", runAdded(bareSpark)},
 	{bareRecipe, "job with no jars setting, `--archives`", once, "packed", runWithArchives(bareSpark)},
 	{byShell, "sparkship, unchanged, shell route", once, "conda", submitByShell(current)},
 	{oldByShell, "sparkship 0.1.0, unchanged, shell route", once, "conda", submitByShell(firstRelease)},

@@ -33,8 +33,8 @@ type options struct {
 func main() {
 	var o options
 	flag.StringVar(&o.cases, "cases", strings.Join(caseNames(), ","), "measure these `CASES`")
-	flag.IntVar(&o.runs, "runs", 3, "measure in `N` rounds; the slow contenders take every other one, or only the first")
-	flag.DurationVar(&o.within, "within", 14*time.Minute, "start no further round that would end after this `TIME`")
+	flag.IntVar(&o.runs, "runs", 3, "measure in `N` rounds; the slowest contenders take only the first")
+	flag.DurationVar(&o.within, "within", 14*time.Minute, "cut the later rounds short so as to end within this `TIME`")
 	flag.StringVar(&o.binary, "binary", filepath.Join(testbed.Root(), "bin", "sparkship"), "measure this sparkship `PROGRAM`")
 	flag.StringVar(&o.json, "json", "", "save the results to `FILE` (default: a new file under `e2e/tools home`)")
 	flag.StringVar(&o.chart, "chart", "", "draw the chart to `FILE` (default: beside the results)")

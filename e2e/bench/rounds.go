@@ -2,7 +2,6 @@ package main
 
 import (
 	"log"
-	"slices"
 	"syscall"
 	"time"
 )
@@ -12,7 +11,6 @@ type pace int
 
 const (
 	once      pace = iota // in the first round
-	slow                  // once in every other round
 	steady                // once in each round
 	quick                 // several times in each round, after one run that does not count
 	quickOnce             // the same, in the first round only
@@ -22,9 +20,7 @@ const quickRuns = 5
 
 func (p pace) isQuick() bool { return p == quick || p == quickOnce }
 
-func (p pace) playsIn(round int) bool {
-	return round == 0 || p == steady || p == quick || p == slow && round%2 == 0
-}
+func (p pace) repeats() bool { return p == steady || p == quick }
 
 // settling outlasts the two seconds for which sparkship's stat cache distrusts a changed file.
 const settling = 2500 * time.Millisecond
@@ -67,14 +63,11 @@ func (l *lab) compete(wanted []contender, o options, r *results, save func() err
 	}
 	time.Sleep(settling)
 	for round := range o.runs {
-		players := slices.DeleteFunc(slices.Clone(entrants), func(e *entrant) bool { return !e.pace.playsIn(round) })
-		var needed time.Duration
-		for _, e := range players {
-			needed, e.took = needed+e.took, 0
-		}
-		if round > 0 && time.Since(r.Started)+needed > o.within {
-			log.Printf("leaving out round %d, which would end after %s", round+1, o.within)
-			continue
+		players := entrants
+		if round > 0 {
+			if players = again(entrants, o.within-time.Since(r.Started)); len(players) == 0 {
+				break
+			}
 		}
 		log.Printf("round %d of %d", round+1, o.runs)
 		if err := l.playRound(players); err != nil {
@@ -86,6 +79,21 @@ func (l *lab) compete(wanted []contender, o options, r *results, save func() err
 		}
 	}
 	return nil
+}
+
+// again chooses the players of a later round, for as long as their last turns fit into the time that is left.
+func again(entrants []*entrant, left time.Duration) (players []*entrant) {
+	for _, e := range entrants {
+		if !e.pace.repeats() {
+			continue
+		}
+		if left -= e.took; left < 0 {
+			log.Printf("no time is left for %s and those after it", e.id)
+			break
+		}
+		players, e.took = append(players, e), 0
+	}
+	return players
 }
 
 // enter builds the environments that are missing. That comes before all else, since a new hard link into conda's

@@ -1,4 +1,4 @@
-"""Prints the microseconds that opening a file takes, once it has made sure that its arguments are guarded placeholders."""
+"""Prints the microseconds that opening a file takes. Its arguments must be guarded placeholders."""
 
 import sys
 import timeit
