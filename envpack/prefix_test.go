@@ -123,6 +123,9 @@ print(open(settings.WORDS).read(), open(conf["words"]).read(), conf["other"],
 func TestCachesInsideAnEnvironmentDoNotCount(t *testing.T) {
 	t.Parallel()
 	w := workspaceFor(t, condaCopy(t))
+	// Nor does what a program writes at the first activation.
+	write(w.prefix, "etc/tool.conf", "", "libexec/configure", `echo configured >"$CONDA_PREFIX/etc/tool.conf"`,
+		"etc/conda/activate.d/tool.sh", `sh "$CONDA_PREFIX/libexec/configure"`)
 	before := w.digest()
 	write(w.prefix, "var/cache/fontconfig/1-le64.cache-9", "fonts", "lib/.uuid", "1", "lib/python3.11/site-packages/.pytest_cache/v", "1")
 	if w.digest() != before {

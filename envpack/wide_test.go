@@ -25,12 +25,14 @@ func TestALargeCondaIsTheSameWhereverItLies(t *testing.T) {
 	testbed.Exhaustive(t)
 	wide := wideEnvironments(t)
 	// At this length, conda writes the first lines of scripts in another way.
-	below := "/" + strings.Repeat("far/", 20) + "away"
-	twin := fixture(t, "wide-twin", fmt.Sprintf(`# %s
+	far := "/" + strings.Repeat("far/", 20) + "away"
+	work := must(filepath.Abs("testdata/wide/work.py"))
+	twins := fixture(t, "wide-twins", fmt.Sprintf(`# %s
 micromamba env export --no-rc --explicit --prefix %[2]s/conda >"$1.txt"
-micromamba create -qy --no-rc --root-prefix %[2]s.mamba --prefix "$1%s" --file "$1.txt"`,
-		must(os.Stat(wide+".done")).ModTime().UTC(), shellquote.Join(wide), below)) + below
-	first, second := workspaceFor(t, wide+"/conda").scan(), workspaceFor(t, twin).scan()
+for place in /near %s; do micromamba create -qy --no-rc --root-prefix %[2]s.mamba --prefix "$1$place" --file "$1.txt"; done`,
+		must(os.Stat(wide+".done")).ModTime().UTC(), shellquote.Join(wide), far))
+	run(t, []string{"HOME=" + t.TempDir()}, twins+"/near/bin/python", "-B", work, "conda") // fills its caches
+	first, second := workspaceFor(t, twins+"/near").scan(), workspaceFor(t, twins+far).scan()
 	if first.Digest() != second.Digest() {
 		t.Errorf("the two images differ:\n%s", cmp.Diff(envpack.Hashes(first), envpack.Hashes(second)))
 	}

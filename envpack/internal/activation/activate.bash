@@ -18,6 +18,8 @@ trap _sparkship_report EXIT
 for _sparkship_name in chmod chown cp install ln mkdir mv rm rmdir tee touch unlink; do
   eval "$_sparkship_name() { :; }; /bin/$_sparkship_name() { :; }; /usr/bin/$_sparkship_name() { :; }"
 done
+# r-base has its settings rewritten for this host's Java.
+R() { [[ $* == 'CMD javareconf' ]] || command R "$@"; }
 # With extdebug, a command is skipped when this fails. Bash prints redirections with a space after them.
 _sparkship_harmless() {
   case ${1//> \/dev\//} in

@@ -5,9 +5,11 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"sparkship/envpack/internal/activation"
 	"sparkship/envpack/internal/marks"
+	"sparkship/envpack/internal/prefix"
 	"sparkship/envpack/internal/probe"
 	"sparkship/envpack/internal/rewrite"
 	"sparkship/envpack/internal/tree"
@@ -29,10 +31,12 @@ type Installation struct {
 	// These paths of this host have their links resolved.
 	prefix, base string
 	sites        []string
+	// rewritten returns the files into which conda wrote its prefix.
+	rewritten func() prefix.Hashes
 }
 
-// addInstallation adds an installation to env, less its site directories.
-func addInstallation(ctx context.Context, env *tree.Tree, python probe.Interpreter) (Installation, error) {
+// findInstallation works out an installation's places in env.
+func findInstallation(env *tree.Tree, python probe.Interpreter) (Installation, error) {
 	in := Installation{Python: python, Env: env, prefix: disk.Resolved(python.Prefix), base: disk.Resolved(python.BasePrefix)}
 	sites := mapped(python.Sites, disk.Resolved)
 	for _, dir := range mapped(python.Path, disk.Resolved) {
@@ -40,11 +44,6 @@ func addInstallation(ctx context.Context, env *tree.Tree, python probe.Interpret
 			in.sites = append(in.sites, dir)
 		}
 	}
-	err := in.add(ctx)
-	return in, err
-}
-
-func (in *Installation) add(ctx context.Context) error {
 	baseIsConda := disk.Exists(path.Join(in.base, "conda-meta"))
 	baseName := baseDir
 	if baseIsConda && in.prefix == in.base {
@@ -52,7 +51,7 @@ func (in *Installation) add(ctx context.Context) error {
 	}
 	stdlib, ok := in.underBase(in.Python.Stdlib)
 	if !ok {
-		return hint.Errorf("unset PYTHONHOME, or use an installed Python",
+		return in, hint.Errorf("unset PYTHONHOME, or use an installed Python",
 			"the standard library `%s` lies outside the interpreter's prefix `%s`", in.Python.Stdlib, in.Python.BasePrefix)
 	}
 	in.Stdlib = path.Join(baseName, stdlib)
@@ -60,10 +59,18 @@ func (in *Installation) add(ctx context.Context) error {
 
 	if baseIsConda && (baseName == "" || slices.Contains(in.sites, path.Join(in.base, stdlib, "site-packages"))) {
 		in.Conda, in.CondaName = in.base, baseName
-		if err := in.addConda(ctx); err != nil {
-			return err
-		}
-	} else if err := in.addBase(ctx); err != nil {
+		in.rewritten = sync.OnceValue(func() prefix.Hashes { return prefix.RewrittenByConda(in.base) })
+	}
+	return in, nil
+}
+
+// add adds the installation to Env, less its site directories.
+func (in Installation) add(ctx context.Context) error {
+	addFiles := in.addBase
+	if in.Conda != "" {
+		addFiles = in.addConda
+	}
+	if err := addFiles(ctx); err != nil {
 		return err
 	}
 	if e := in.Env.Get(in.Interpreter); e == nil || e.Kind != tree.File {
@@ -75,7 +82,7 @@ func (in *Installation) add(ctx context.Context) error {
 	// With no `home` key, Python finds its base through the link. A conda environment gets the file too, since it
 	// keeps Python from reading the node's own `~/.local`, whose .pth files would run before the hook.
 	in.Env.PutText("pyvenv.cfg", "include-system-site-packages = false\nversion = "+in.Python.Version+"\n")
-	if baseName == "" {
+	if in.Conda != "" && in.CondaName == "" {
 		in.Env.PutLink("bin/python", in.Interpreter)
 		return nil
 	}

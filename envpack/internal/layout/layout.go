@@ -40,12 +40,16 @@ type Layout struct {
 // Plan walks and hashes all that the interpreter can import.
 func Plan(ctx context.Context, r Request) (*Layout, error) {
 	env, code := tree.New(r.Config), tree.New(r.Config)
-	installation, err := addInstallation(ctx, env, r.Python)
+	installation, err := findInstallation(env, r.Python)
 	if err != nil {
 		return nil, err
 	}
+	// First, since a program that an activation script starts may change the environment.
 	activated, err := activate(ctx, installation, r.Host)
 	if err != nil {
+		return nil, err
+	}
+	if err := installation.add(ctx); err != nil {
 		return nil, err
 	}
 	importPath, err := addImportPath(ctx, installation, code, r, activated.PythonPath)

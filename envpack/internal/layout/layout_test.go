@@ -43,7 +43,10 @@ func venv(t *testing.T, more ...string) Request {
 
 func install(t *testing.T, r Request) Installation {
 	t.Helper()
-	in, err := addInstallation(t.Context(), tree.New(r.Config), r.Python)
+	in, err := findInstallation(tree.New(r.Config), r.Python)
+	if err == nil {
+		err = in.add(t.Context())
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,7 +84,7 @@ func TestAVenvMadeInAProjectLeavesTheProjectOut(t *testing.T) {
 func TestAStandardLibraryOutsideThePrefixIsRefused(t *testing.T) {
 	r := venv(t)
 	r.Python.Stdlib = "/elsewhere/python3.11"
-	if _, err := addInstallation(t.Context(), tree.New(r.Config), r.Python); err == nil || !strings.Contains(err.Error(), "lies outside") {
+	if _, err := findInstallation(tree.New(r.Config), r.Python); err == nil || !strings.Contains(err.Error(), "lies outside") {
 		t.Errorf("got %v, want a refusal", err)
 	}
 }

@@ -80,8 +80,13 @@ func (in Installation) relocatePth(ctx context.Context, e *tree.Entry) error {
 }
 
 func (in Installation) relocateScript(ctx context.Context, e *tree.Entry, dir string) error {
-	interpreter, err := in.Env.Cache.Note(ctx, &e.Source, "shebang", func(source *io.SectionReader) (string, error) {
-		return rewrite.ReadShebang(source).Interpreter, nil
+	interpreter, err := in.Env.Cache.Note(ctx, &e.Source, "shebang "+in.Conda, func(source *io.SectionReader) (string, error) {
+		name := rewrite.ReadShebang(source).Interpreter
+		// Where the path would make too long a line, conda writes only the name.
+		if own := path.Join(in.Conda, "bin", name); in.Conda != "" && path.Base(name) == name && disk.Exists(own) && in.rewritten()[e.Source.Hash] {
+			return own, nil
+		}
+		return name, nil
 	})
 	// A system Python's prefix is /usr, which the node has too.
 	ours := (in.prefix != in.base || in.Conda != "") && (disk.Within(in.prefix, interpreter) || disk.Within(in.Python.Prefix, interpreter)) ||

@@ -135,6 +135,8 @@ func (s search) script(name string, shebang rewrite.Shebang) *adapt.Script {
 	script := adapt.Script{Command: string(neutralText([]byte(shebang.Interpreter), s.moves))}
 	if rewrite.IsPythonName(path.Base(shebang.Interpreter)) {
 		script = adapt.Script{Command: adapt.Placeholder + "/bin/python", Optional: true}
+	} else if path.Base(shebang.Interpreter) == shebang.Interpreter && len(s.moves) > 0 { // conda's way with a long path; its move is the first
+		script.Command = path.Join(s.moves[0].neutral(), "bin", shebang.Interpreter)
 	}
 	isModule := path.Ext(name) == ".py" && path.Base(path.Dir(name)) != "bin"
 	if isModule || !strings.HasPrefix(script.Command, adapt.Placeholder) {

@@ -21,6 +21,16 @@ func FromConda(prefix string) Hashes {
 	return hashes
 }
 
+// RewrittenByConda returns the files into which conda wrote prefix as it installed them.
+func RewrittenByConda(prefix string) Hashes {
+	hashes := Hashes{}
+	hashes.add(disk.Glob(prefix, "conda-meta/*.json"), `"sha256_in_prefix": "`, 64, hex.DecodeString)
+	for hash := range FromConda(prefix) {
+		delete(hashes, hash)
+	}
+	return hashes
+}
+
 // pristine returns the files that were made before the environment was, and so can spell its path only by chance.
 func pristine(moves []Move, sites []string) Hashes {
 	hashes := Hashes{}
