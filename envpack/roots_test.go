@@ -33,7 +33,7 @@ type machine struct {
 func (n *node) on(image *envpack.Image, glibc, container string) *machine {
 	n.Helper()
 	bwrap := testbed.Tool(n.T, "bubblewrap") + "/bin/bwrap"
-	root := filepath.Join(fixture(n.T, "roots", `set -- "$1" `+shellquote.Join(bwrap)+"\n"+string(must(os.ReadFile("testdata/roots.sh")))), glibc)
+	root := filepath.Join(fixture(n.T, "node-roots", `set -- "$1" `+shellquote.Join(bwrap)+"\n"+string(must(os.ReadFile("testdata/roots.sh")))), glibc)
 	m := &machine{T: n.T, dir: n.TempDir(), tmp: n.TempDir(), user: []string{"--uid", "54321", "--gid", "54321"}, bwrap: []string{
 		bwrap, "--unshare-user", "--unshare-pid", "--unshare-net", "--die-with-parent",
 		"--proc", "/proc", "--dev", "/dev", "--ro-bind", n.root + "/file cache", "/file cache",

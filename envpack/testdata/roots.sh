@@ -20,6 +20,7 @@ for version in 2.17 2.28 host; do
   rm -f "$root"/usr/lib/lib{stdc++,gomp,z,ssl,crypto}.*
   ln -s usr/bin "$root/bin"
   ln -sf bash "$root/usr/bin/sh"
+  printf '#!/bin/sh\ntype -P "$@"\n' | install -m 755 /dev/stdin "$root/usr/bin/which" # R does not start without
 
   cc -shared -fPIC -nostdlib -x c - -o "$root/opt/driver/libcuda.so.1" -Wl,-soname,libcuda.so.1 <<<'int cuInit(void) { return 7; }'
   cc -shared -fPIC -nostdlib -x c - -o "$root/lib64/libnss_site.so.2" -Wl,-soname,libnss_site.so.2 <<'C'

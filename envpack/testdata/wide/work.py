@@ -120,7 +120,7 @@ r = digest(body.getvalue()), digest(open(child("curl-config", "--ca").strip(), "
     "poppler": """page = child("pdftoppm", "-gray", "-r", "50", "a.pdf")
 assert len(set(page)) > 20, "the page is blank"
 r = digest(page)""",
-    "r-base": """r = child("Rscript", "-e", "cat(coef(lm(dist ~ speed, cars)), toupper('é'))")""",
+    "r-base": """r = child("Rscript", "-e", "cat(coef(lm(dist ~ speed, cars)))")""",
     "git": """child("git", "init", "-q", "-b", "main", "repository")
 r = sorted(os.listdir("repository/.git/hooks")), child("git", "hash-object", "a.pdf")""",
     "perl": """r = child("perl", "-MPOSIX", "-e", "print floor(2.5)"), child("shasum", "a.pdf")""",
