@@ -131,7 +131,7 @@ func newWorkspace(t *testing.T, venvFlags ...string) *workspace {
 func workspaceFor(t *testing.T, prefix string) *workspace {
 	dir := must(filepath.EvalSymlinks(t.TempDir()))
 	check(os.Mkdir(dir+"/home", 0o755))
-	return &workspace{T: t, dir: dir, prefix: prefix, options: envpack.Request{Host: host.Host{
+	return &workspace{T: t, dir: dir, prefix: prefix, options: envpack.Request{Advice: advice.LeftBehind, Host: host.Host{
 		Dir: dir, CacheDir: dir + "/cache", Environ: []string{"HOME=" + dir + "/home"}, Framework: spark.Framework(""),
 		Clock: clock.Ahead(time.Minute), // The caches then trust a file that has only just been written.
 	}}}

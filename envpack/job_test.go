@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"sparkship/envpack"
-	"sparkship/submit/advice"
 )
 
 var privateKey = "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat("A", 64)
@@ -21,7 +20,7 @@ func jobVariable(image *envpack.Image) string {
 
 func (w *workspace) scanJob(script string, args ...string) *envpack.Image {
 	w.Helper()
-	w.options.Job, w.options.Advice = envpack.Job{Script: script, Args: args}, advice.LeftBehind
+	w.options.Job = envpack.Job{Script: script, Args: args}
 	return w.scan()
 }
 

@@ -58,8 +58,8 @@ func Publish(ctx context.Context, j job.Job, store *hdfsupload.Store, choice cho
 		return stored, err
 	}
 	report(j.Console, wanted.Digest, image, stored, time.Since(start))
+	warnOfLeftOut(j.Console, image, stored)
 	if image.Python != nil && image.Saved == nil {
-		warnOfLeftOut(j.Console, image, stored)
 		if err := image.Remember(); err != nil {
 			j.Console.Log.Debug().Err(err).Msg("cannot record this environment for `explain`")
 		}
@@ -92,11 +92,11 @@ func madeFrom(choice choose.Choice, image *envpack.Image) string {
 	return strings.Join(parts, " + ")
 }
 
-// warnOfLeftOut repeats a notice only when the environment or the code is new, so that a job that runs again stays silent.
+// warnOfLeftOut repeats a notice only when the environment or the data is new, so that a job that runs again stays silent.
 func warnOfLeftOut(c *console.Console, image *envpack.Image, stored []Stored) {
 	notices := image.FreshNotices()
 	if slices.ContainsFunc(stored, func(s Stored) bool {
-		return s.Uploaded && (s.Archive.Kind == envpack.Environment || s.Archive.Kind == envpack.Code)
+		return s.Uploaded && (s.Archive.Kind == envpack.Environment || s.Archive.Kind == envpack.DataKind)
 	}) {
 		notices = image.Notices
 	}

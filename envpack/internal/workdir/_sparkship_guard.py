@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # A placeholder's mode, its mode once the job has appended to it, and that of a directory whose content is not known.
 UNTOUCHED, APPENDED, UNLISTED = 0o200, 0o300, 0o1750
+O_PATH = 0o10000000  # A Python that was built on an old system lacks it.
 # These look at whatever lies around the modules, and expect nothing of it.
 SEARCHERS = ("importlib.metadata", "importlib_metadata", "pkg_resources", "pkgutil", "linecache")
 
@@ -156,8 +157,8 @@ class _Guard:
         return self.open(path, "rb")
 
     def os_open(self, path: "Any", flags: int, mode: int = 0o777, *, dir_fd: "Optional[int]" = None) -> int:
-        reads = not flags & (os.O_WRONLY | os.O_PATH)
-        if _text(path).rpartition("/")[2] in _names and not flags & (os.O_PATH | os.O_EXCL):
+        reads = not flags & (os.O_WRONLY | O_PATH)
+        if _text(path).rpartition("/")[2] in _names and not flags & (O_PATH | os.O_EXCL):
             check(path, reads, bool(flags & os.O_TRUNC), dir_fd)
         try:
             return _os_open(path, flags, mode, dir_fd=dir_fd)

@@ -129,8 +129,13 @@ func Print(r flow.Result, asJSON bool) error {
 	for _, s := range r.Stored {
 		e.Archives = append(e.Archives, explainedArchive{string(s.Archive.Kind), s.Archive.Alias, s.Digest.String(), s.Stored, s.Route, redact.URLs(s.URI)})
 	}
-	if r.Image != nil && r.Image.Python != nil {
-		e.describe(r.Image, r.Choice.Describe())
+	if r.Image != nil {
+		for _, notice := range r.Image.Notices {
+			e.LeftOut = append(e.LeftOut, console.OneLine(notice))
+		}
+		if r.Image.Python != nil {
+			e.describe(r.Image, r.Choice.Describe())
+		}
 	}
 	for name, value := range r.Command.Exports {
 		e.Variables[name] = strings.TrimPrefix(redact.Word(name+"="+value), name+"=")
@@ -158,9 +163,6 @@ func explainSettings(given settings.Given) []explainedValue {
 
 func (e *explanation) describe(image *envpack.Image, source string) {
 	e.Digest = image.Digest().String()
-	for _, notice := range image.Notices {
-		e.LeftOut = append(e.LeftOut, console.OneLine(notice))
-	}
 	e.Files = explainFiles(image)
 	python := image.Python
 	entries, size := image.Totals(envpack.Environment)
