@@ -1,6 +1,7 @@
 package envpack
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"slices"
@@ -57,7 +58,17 @@ func (im *Image) scanTree(ctx context.Context, python probe.Interpreter, config 
 	for _, d := range r.Data {
 		data[disk.Resolved(d.Path)] = d.Alias
 	}
-	if im.layout, err = layout.Plan(ctx, layout.Request{Python: python, Host: r.Host, Job: r.Job, Config: config, Data: data}); err != nil {
+	owner := cmp.Or(r.Job.Script, im.Env.Python)
+	if r.Job.Interactive {
+		owner = r.Host.Dir
+	}
+	codeCache := r.Host.ScanCache("files").Open("the code of "+owner, config.Workers)
+	defer func() {
+		if err == nil {
+			r.save(codeCache)
+		}
+	}()
+	if im.layout, err = layout.Plan(ctx, layout.Request{Python: python, Host: r.Host, Job: r.Job, Config: config, CodeCache: codeCache, Data: data}); err != nil {
 		return err
 	}
 	if im.env, err = im.layout.Env.Finish(ctx); err != nil || im.layout.Code == nil {

@@ -206,3 +206,5 @@ func (w *workspace) scanData(path string) (*envpack.Image, error) {
 	request.Data = []envpack.Data{{Path: path, Alias: "data"}}
 	return envpack.Scan(w.Context(), request)
 }
+
+func realFramework(t *testing.T) host.Framework { return spark.Framework(testbed.Tool(t, "spark3")) }

@@ -8,10 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"sparkship/e2e/testbed"
 	"sparkship/envpack"
 	"sparkship/internal/disk"
-	"sparkship/submit/spark"
 )
 
 // reader is the source of a library whose `first` returns the first byte of a file.
@@ -75,7 +73,7 @@ func TestSparksPackagesHaveMetadata(t *testing.T) {
 	unknown := w.scan()
 	ship(t, unknown).want("3.4.1", "from importlib.metadata import version; print(version('pyspark'))")
 
-	w.options.Host.Framework = spark.Framework(testbed.Tool(t, "spark3"))
+	w.options.Host.Framework = realFramework(t)
 	known := w.scan()
 	ship(t, known).want("3.5.5 0.10.9.7 loaded", `
 import warnings; warnings.simplefilter("ignore")

@@ -50,8 +50,8 @@ const ownMark = "@OWN@"
 func addImportPath(ctx context.Context, in Installation, code *tree.Tree, r Request, activated []string) (_ ImportPath, err error) {
 	b := &pathBuilder{Installation: in, Code: code, Host: r.Host, placed: map[string][]string{}, slots: map[string]int{}, links: map[string]string{}}
 	b.picker = project.NewPicker(project.Request{
-		Job: r.Job, Host: r.Host, Config: r.Config, Data: r.Data, Env: in.Env, PythonPath: in.Python.Path,
-		Reader: source.Reader{Python: in.Python.Executable, Environ: r.Host.Environ, Cache: r.Config.Cache, Workers: r.Config.Workers},
+		Job: r.Job, Host: r.Host, Config: code.Config, Data: r.Data, Env: in.Env, PythonPath: in.Python.Path,
+		Reader: source.Reader{Python: in.Python.Executable, Environ: r.Host.Environ, Cache: code.Cache, Workers: r.Config.Workers},
 	})
 	if err := b.addSites(ctx); err != nil {
 		return ImportPath{}, err

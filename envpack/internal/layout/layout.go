@@ -11,6 +11,7 @@ import (
 	"sparkship/envpack/internal/probe"
 	"sparkship/envpack/internal/project"
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/statcache"
 )
 
 // OwnDir holds sparkship's files in an archive.
@@ -22,6 +23,8 @@ type Request struct {
 	Host   host.Host
 	Job    project.Job
 	Config tree.Config
+	// CodeCache knows the user's own files, since many projects may share one environment.
+	CodeCache *statcache.Cache
 	// Data maps each directory that travels as data to its alias.
 	Data map[string]string
 }
@@ -40,6 +43,7 @@ type Layout struct {
 // Plan walks and hashes all that the interpreter can import.
 func Plan(ctx context.Context, r Request) (*Layout, error) {
 	env, code := tree.New(r.Config), tree.New(r.Config)
+	code.Cache = r.CodeCache
 	installation, err := findInstallation(env, r.Python)
 	if err != nil {
 		return nil, err
