@@ -18,16 +18,13 @@ const (
 )
 
 // Place moves the numbered directories of code, in the assembled tree, to their places, and adds the placeholders and
-// links. value is that of Variable; without one, the code stays where it is.
+// links. The paths are absolute. value is that of Variable; without one, the code stays where it is.
 func Place(container, tree, code, value string) error {
 	if value == "" {
 		return nil
 	}
 	text, err := decode(value)
 	if err != nil {
-		return err
-	}
-	if container, err = filepath.Abs(container); err != nil {
 		return err
 	}
 	mirror := filepath.Join(container, Mirror)
