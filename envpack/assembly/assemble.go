@@ -98,7 +98,7 @@ func build(container string, m Manifest, vars environ.Vars) error {
 	if err := join(container, tree, layers, m.Programs); err != nil {
 		return err
 	}
-	if err := adapt.Apply(tree, filepath.Join(container, EnvAlias)); err != nil {
+	if err := adapt.Apply(tree, filepath.Join(container, EnvAlias), vars); err != nil {
 		return err
 	}
 	if err := workdir.Place(container, tree, CodeDir, vars.Get(workdir.Variable)); err != nil {

@@ -10,11 +10,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sparkship/envpack/internal/elffile"
+	"sparkship/internal/environ"
 )
 
 // Apply carries out the plan of the tree that now lies in dir, and will lie at the absolute path root. Its files may be
 // links into layers, which are never written. It must be called once, before any of the tree's programs runs.
-func Apply(dir, root string) error {
+func Apply(dir, root string, vars environ.Vars) error {
 	plan, err := readPlan(dir)
 	if err != nil {
 		return fmt.Errorf("reading `%s`: %w", PlanFile, err)
@@ -24,7 +25,7 @@ func Apply(dir, root string) error {
 		return err
 	}
 	if nodeDir, tooOld := nodeGlibc(plan.Glibc); tooOld {
-		if err := switchGlibc(env, plan.Glibc, nodeDir, names); err != nil {
+		if err := switchGlibc(env, plan.Glibc, nodeDir, names, vars); err != nil {
 			return err
 		}
 	}

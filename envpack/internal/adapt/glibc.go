@@ -11,6 +11,7 @@ import (
 
 	"sparkship/envpack/internal/elffile"
 	"sparkship/internal/disk"
+	"sparkship/internal/environ"
 )
 
 // nodeGlibc returns the directory of the node's glibc, and whether the shipped one must take its place.
@@ -44,7 +45,7 @@ func glibcVersion(libc string) string {
 
 // switchGlibc changes the programs themselves and sets no variable, so it holds however they are started, and reaches
 // no program of the node's. Drivers and name-service modules still come from the node, through its ld.so.cache.
-func switchGlibc(env *changes, plan Glibc, nodeDir string, names *names) error {
+func switchGlibc(env *changes, plan Glibc, nodeDir string, names *names, vars environ.Vars) error {
 	// No short link here: once that was cleaned away, nothing could start that would restore it.
 	dir := filepath.Join(names.root, GlibcDir)
 	for _, name := range plan.Programs {
@@ -66,7 +67,7 @@ func switchGlibc(env *changes, plan Glibc, nodeDir string, names *names) error {
 	if err := fillSpots(env, plan.Binaries, names); err != nil {
 		return err
 	}
-	return addLocale(env, cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG")))
+	return addLocale(env, cmp.Or(vars.Get("LC_ALL"), vars.Get("LC_CTYPE"), vars.Get("LANG")))
 }
 
 // addLocale lets C.UTF-8 stand in for a UTF-8 locale that did not travel. The node's own are in its glibc's format.
