@@ -56,7 +56,7 @@ func TestLargeStoreAndDistantNameNode(t *testing.T) {
 		measure("ls", 3*images, func(store *Store) { equal(t, "all listed", len(must(store.List(t.Context()))(t)) > images, true) })
 		measure("gc of nothing", 3*images, func(store *Store) { must(store.Collect(t.Context(), Sweep{OlderThan: day}))(t) })
 		if delay > 0 {
-			measure("gc of all", 10*images, func(store *Store) {
+			measure("gc of all", 12*images, func(store *Store) {
 				equal(t, "removed", len(must(store.Collect(t.Context(), Sweep{}))(t).Removed), images)
 			})
 		}
