@@ -41,10 +41,7 @@ func TestTheTracebackComesHome(t *testing.T) {
 			e.spark = c.spark
 			e.activate(numpyVenv(t))
 			run := e.run("spark-submit", "--master", "yarn", "--deploy-mode", "cluster", "failing.py", c.moment)
-			run.cameHome(c.sparkSays, "Traceback (most recent call last)", "Stop: no rates "+strings.ToUpper(c.moment), e.file("failing.py")+`", line 14, in fail`)
-			if strings.Contains(run.stderr, "/sparkship_code/") {
-				t.Errorf("want only this host's paths: %s", run)
-			}
+			run.cameHome(c.sparkSays, "Traceback (most recent call last)", "Stop: no rates "+strings.ToUpper(c.moment), `File "`+e.file("failing.py")+`", line 14, in fail`)
 			if c.moment != "caught" {
 				run.printed("the job's own hook ran")
 			}

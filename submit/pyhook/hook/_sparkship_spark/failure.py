@@ -15,7 +15,8 @@ from . import shipped_job
 # YARN shows the last 4,096 bytes of a container's error files.
 LONGEST = 3900
 JAVA_FRAME = re.compile(r"^\s+(at [\w$./<>]+\(.*\).*|\.\.\. \d+ more)\n?", re.MULTILINE)
-OTHER_CONTAINER = re.compile(r"""/[^\s"']*/sparkship_code(?=/)""")
+# The start of a path in any container's project or pyspark, which would use up the room.
+CONTAINER = re.compile(r"""/[^\s"']*/(sparkship_code(?=/)|(?=py(spark|4j)[^/\s]*\.zip/))""")
 
 _exit: Optional[BaseException] = None
 
@@ -54,7 +55,7 @@ def describe(error: BaseException) -> str:
     text = JAVA_FRAME.sub("", "".join(traceback.format_exception(type(error), error, error.__traceback__)))
     if shipped_job():
         text = re.sub(r'(?<=File ")[^"]+', lambda path: str(shipped_job().portable(path.group())), text)
-    data = ("The Python driver failed:\n" + OTHER_CONTAINER.sub("", text)).encode("utf-8", "backslashreplace")
+    data = ("The Python driver failed:\n" + CONTAINER.sub("", text)).encode("utf-8", "backslashreplace")
     if len(data) > LONGEST:
         data = data[: LONGEST // 3] + b"\n  [...]\n" + data[-2 * LONGEST // 3 :]
     return data.decode("utf-8", "ignore")
