@@ -28,7 +28,7 @@ func CheckData(ctx context.Context, dir string, entries []*tree.Entry, config tr
 		// A link has been replaced by its target, and either name counts.
 		way := tree.Way(dir+"/.", e.Source.Path)
 		name, secret := credentialIn(e.Name)
-		if start, target := credentialIn(way); target && !secret {
+		if start, target := credentialIn(way); target && (!secret || name == e.Name) {
 			name, secret = strings.TrimSuffix(e.Name, way[len(start):]), true
 		}
 		if !secret && redact.MayHoldSecret(path.Base(e.Name), e.Size) {
