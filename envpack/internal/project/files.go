@@ -25,7 +25,7 @@ func (s *Selection) Files() []File {
 		files = append(files, File{Path: source, Travels: true, Reason: s.whySent(it, source)})
 	}
 	for _, left := range s.Left {
-		files = append(files, File{Path: left.Path, IsDir: left.Form == workdir.Dir || left.Form == workdir.Unlisted, Reason: string(left.Reason)})
+		files = append(files, File{Path: left.Path, IsDir: left.Form != workdir.File && left.Form != workdir.Empty, Reason: string(left.Reason)})
 	}
 	for i := range files {
 		files[i].Root = s.picker.rootOf(files[i].Path).path

@@ -140,7 +140,10 @@ func (l *lister) add(items []*item) bool {
 func (l *lister) descend(it *item) error {
 	left := Left{it.path(), reasonOf(it), workdir.Unlisted}
 	// The names in these are private, or are the node's own business.
-	private := it.final != "" || it.dir.path == "/" || it.Name[0] == '.' && l.Config.IsHome(it.dir.path)
+	if it.dir.path == "/" || it.Name[0] == '.' && l.Config.IsHome(it.dir.path) {
+		left.Form = workdir.Closed
+	}
+	private := it.final != "" || left.Form == workdir.Closed
 	switch {
 	case marks.IsEnvironment(it.path()):
 		left.Reason = Environment

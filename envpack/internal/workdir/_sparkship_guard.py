@@ -15,8 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable, Dict, List, NoReturn, Optional
 
-# A placeholder's mode, its mode once the job has appended to it, and that of a directory whose content is not known.
-UNTOUCHED, APPENDED, UNLISTED = 0o200, 0o300, 0o1750
+# A placeholder's mode, its mode once the job has appended to it, and those of directories whose content is not known.
+UNTOUCHED, APPENDED, UNLISTED, CLOSED = 0o200, 0o300, 0o1750, 0o1700
 O_PATH = 0o10000000  # A Python that was built on an old system lacks it.
 # These look at whatever lies around the modules, and expect nothing of it.
 SEARCHERS = ("importlib.metadata", "importlib_metadata", "pkg_resources", "pkgutil", "linecache")
@@ -40,7 +40,7 @@ def _stop(path: str, placeholder: str) -> "NoReturn":
     for record in _plan:
         if record[0] == "W":
             reason = record[1:]
-        elif record[0] in "fu" and record[1:] == placeholder:
+        elif record[0] in "fuc" and record[1:] == placeholder:
             break
     # This may run inside an import, so it cannot import shlex.
     plain = all(letter.isalnum() or letter in "/._-+" for letter in path)
@@ -64,6 +64,13 @@ def _callers(depth: int) -> "List[Any]":
 def _is_innocent() -> bool:
     harmless = ("makedirs", "realpath", "_joinrealpath", "resolve", "rmtree")
     return any(module.startswith(SEARCHERS + ("_sparkship_job",)) or name in harmless for module, name in _callers(8))
+
+
+def _sweeps() -> bool:
+    return any(
+        module == "glob" or module == "os" and name in ("walk", "_walk") or name in ("_select_from", "_scandir")
+        for module, name in _callers(8)
+    )
 
 
 def _text(file: "Any") -> str:
@@ -103,16 +110,16 @@ def _unlisted(path: str) -> "Optional[str]":
         except OSError:
             path = os.path.dirname(path)
         else:
-            return os.path.realpath(path) if stat.S_IMODE(mode) == UNLISTED else None
+            return os.path.realpath(path) if stat.S_IMODE(mode) in (UNLISTED, CLOSED) else None
     return None
 
 
 def check_missing(file: "Any") -> None:
     """Stops if `file`, which is missing or about to be listed, may be more on the submitting host."""
-    if job.values("u") and not isinstance(file, int):
+    if (job.values("u") or job.values("c")) and not isinstance(file, int):
         path = os.path.abspath(_text(file))
         directory = _unlisted(path)
-        if directory and not _is_innocent():
+        if directory and not _is_innocent() and not (stat.S_IMODE(_stat(directory).st_mode) == CLOSED and _sweeps()):
             _stop(job.portable(path), job.portable(directory))
 
 
@@ -235,6 +242,6 @@ def install(plan: "List[str]") -> None:
         _replace("replace", _guard.rename)
         for name in ("access", "rename", "link", "symlink"):
             _replace(name, getattr(_guard, name))
-    if job.values("u"):
+    if job.values("u") or job.values("c"):
         for name in ("stat", "lstat", "listdir", "scandir"):
             _replace(name, getattr(_guard, name))

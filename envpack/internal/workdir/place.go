@@ -15,6 +15,7 @@ import (
 const (
 	fileMode     = 0o200
 	unlistedMode = 0o750 | fs.ModeSticky
+	closedMode   = 0o700 | fs.ModeSticky
 )
 
 // Place moves the numbered directories of code, in the assembled tree, to their places, and adds the placeholders and
@@ -43,6 +44,8 @@ func Place(container, tree, code, value string) error {
 			err = os.MkdirAll(place, 0o755)
 		case byte(Unlisted):
 			err = errors.Join(os.MkdirAll(place, 0o755), os.Chmod(place, unlistedMode))
+		case byte(Closed):
+			err = errors.Join(os.MkdirAll(place, 0o755), os.Chmod(place, closedMode))
 		case byte(File):
 			err = create(place, fileMode)
 		case byte(Empty):

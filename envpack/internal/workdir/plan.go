@@ -64,6 +64,8 @@ const (
 	Dir Form = 'd'
 	// Unlisted is a directory that stops a job which lists it, or misses something in it.
 	Unlisted Form = 'u'
+	// Closed is an unlisted directory that is seldom any job's business, so a search by wildcards passes it by.
+	Closed Form = 'c'
 )
 
 // The letters of the other records. A link takes two, and a reason holds for the placeholders after it.
