@@ -137,5 +137,7 @@ func TestPexExample(t *testing.T) {
 
 	run = e.follow("A common slip")
 	run.warned("--files", "hive-site.xml")
-	run.failedWith("No such file or directory: 'hive-site.xml'")
+	if run.succeeded(); strings.Contains(run.stderr, "/hive-site.xml -> hdfs:") {
+		t.Errorf("want Spark to drop the file: %s", run)
+	}
 }

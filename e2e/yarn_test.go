@@ -35,8 +35,6 @@ func TestVenvOnYARN(t *testing.T) {
 	equal(t, "the executor's archives", first.Executor.Markers, first.Driver.Markers)
 
 	t.Log("cron finds the project's .venv, uploads nothing and says nothing; the node keeps its copy")
-	e.spark = spark4
-	e.siteDefault("spark.archives " + e.markedArchive("site") + "#site")
 	run = e.ok("-i", "-C", "/", "PATH=/usr/bin:/bin", e.bin("spark-submit"), "--master", "yarn",
 		"--ship-spark-submit", e.realSubmit(), "--ship-cache-dir", e.cacheDir(), e.file("probe.py"), "numpy,greeting")
 	second := e.report(run).clientMode(t, env)
@@ -47,7 +45,8 @@ func TestVenvOnYARN(t *testing.T) {
 	equal(t, "the executor's archives", second.Executor.Markers, map[string]string{"site": "site"})
 
 	t.Log("a changed package gives a new layer, and leaves the old ones alone")
-	e.spark = spark3
+	e.spark = spark4
+	e.siteDefault("spark.archives " + e.markedArchive("site") + "#site")
 	writeFile(t, greeting, `__version__ = "22"`)
 	run = e.onYARN("client", "probe.py", "numpy,greeting")
 	third := e.report(run).clientMode(t, env)
@@ -93,14 +92,18 @@ func TestCondaWithDataOnYARN(t *testing.T) {
 	got.Executor.gotData(t, "executor", cluster.NodeDir())
 	stored := e.holds(1)
 
-	for _, e.spark = range []release{spark3, spark4} {
+	for _, e.spark = range []release{spark4, spark3} {
 		run := e.onYARN("client", e.withData("probe.py", "numpy")...)
 		got = e.report(run).clientMode(t, env)
 		got.Driver.gotData(t, "driver", e.dir)
 		got.Executor.gotData(t, "executor", cluster.NodeDir())
-		equal(t, "the store", e.archives(), stored)
-		run.usedInPlace(stored...)
+		if e.spark == spark4 {
+			equal(t, "the store", e.archives(), stored)
+			run.usedInPlace(stored...)
+		}
 	}
+	fresh, _ := e.added(stored, e.holds(2))
+	equal(t, "new layers for another Spark, whose version the manifest's holds", len(fresh), 1)
 }
 
 // The control for the tests above: the driver has numpy, and without sparkship the executor does not.

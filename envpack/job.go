@@ -30,14 +30,22 @@ func (im *Image) OwnFiles() []OwnFile {
 
 // JobVariable returns a shell-safe variable that tells a node where the user's files go, and what stayed behind. It is
 // no part of the image. The value is empty if there is nothing to tell.
-func (im *Image) JobVariable() (name, value string) {
+func (im *Image) JobVariable() (name, value string) { return workdir.Variable, im.encodePlan(false) }
+
+// JobValueToSave is the value with which the image can be run again, whichever of its submits is meant.
+func (im *Image) JobValueToSave() string { return im.encodePlan(true) }
+
+func (im *Image) encodePlan(toSave bool) string {
 	if im.Saved != nil {
-		return workdir.Variable, im.Saved.JobValue
+		return im.Saved.JobValue
 	}
 	if im.layout == nil {
-		return workdir.Variable, ""
+		return ""
 	}
 	plan := im.layout.Own.Plan
+	if toSave {
+		plan.Dir = im.layout.Own.AgainDir
+	}
 	plan.Advice = im.request.Advice
 	plan.Unlinked = append([]string{".sparkship*", "sparkship_*"}, im.request.Host.Framework.Furniture...)
 	// The environment is linked only on demand, as a search through the working directory would find all that it holds.
@@ -47,7 +55,7 @@ func (im *Image) JobVariable() (name, value string) {
 	for _, data := range im.request.Data {
 		plan.Linked = append(plan.Linked, data.Alias)
 	}
-	return workdir.Variable, plan.Encode()
+	return plan.Encode()
 }
 
 // SetenvVariable returns a variable from which the start-up hook sets others, exactly. It serves values that YARN's

@@ -106,6 +106,10 @@ func TestWhatTravels(t *testing.T) {
 		tr.wantThere("[] False", "-c", "import os; print(os.listdir('.git'), any(map(os.path.exists, ['.venv', 'env', 'spark-warehouse'])))")
 
 		before := tr.image.Digest()
+		if tr.options.Host.Dir = "/"; tr.scanJob(dir+"/job.py").Digest() != before {
+			tr.Error("cron's working directory changed the digest")
+		}
+		tr.options.Host.Dir = dir
 		write(dir, "new.log", "x", "out/more.csv", "x")
 		if tr.scanJob(dir+"/job.py").Digest() != before {
 			tr.Error("a file that stays behind changed the digest")
@@ -124,6 +128,8 @@ func TestWhatTravels(t *testing.T) {
 		tr.wantSame("1", dir+"/job.py")
 		tr.wantOwn(dir, "helper.py", "job.py", "pkg/__init__.py", "pkg/a.py", "pkg/b.py", "rates.csv", "second.py")
 		tr.wantStop(dir+"/diary.txt", "neither imports nor names", "-c", "open('diary.txt')")
+		tr.wantThere("1 0", "-c", "import os, pathlib; list(os.walk('.')); print(*[len(list(pathlib.Path().glob(p))) for p in ('*/tax.pdf', '*/none')])")
+		tr.wantStop(dir+"/.ssh/config", "credential", "-c", "import os; os.path.exists('.ssh/config')")
 		tr.wantStop(dir+"/other.py", "neither imports nor names", "-c", "import other")
 	})
 	tr.each("another user's files in a common directory", func(tr *trial, dir string) {

@@ -45,7 +45,8 @@ type Manifest struct {
 	Format int `json:"format"`
 	// Python is nil if no environment ships.
 	Python *Python `json:"python,omitempty"`
-	// Script is the script's name in Files, and Dir that of the working directory, if anything under it travels.
+	// Script is the script's name in Files, and Dir that of the working directory, unless the job finds the same files
+	// from the top of the script's project.
 	Script string `json:"script,omitempty"`
 	Dir    string `json:"dir,omitempty"`
 	// Commit is the project's git commit. Dirty says that its files differed from that.

@@ -32,7 +32,7 @@ func Publish(ctx context.Context, j job.Job, store *hdfsupload.Store, choice cho
 		return nil, nil
 	}
 	m := image.Manifest
-	_, jobValue := image.JobVariable()
+	jobValue := image.JobValueToSave()
 	label := hdfsupload.Label{Source: madeFrom(choice, image), Script: m.ScriptInProject(), Commit: m.Commit, Dirty: m.Dirty}
 	wanted := hdfsupload.Image{Digest: image.Digest(), Manifest: image.ManifestJSON(), Beside: []byte(jobValue), Label: label}
 	archives := slices.Concat(image.Archives, jarsArchive(ctx, j))

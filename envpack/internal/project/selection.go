@@ -19,8 +19,9 @@ type Selection struct {
 	// Plan lays it out on a node.
 	workdir.Plan
 	Left []Left
-	// ScriptName and DirName are the places of the script and the working directory in the code, or "".
-	ScriptName, DirName string
+	// ScriptName and DirName are the places of the script and the working directory in the code. DirName is "" where
+	// that makes no difference to what the job finds, and AgainDir then stands for all such directories.
+	ScriptName, DirName, AgainDir string
 	// Project is the top of the project that the script or the working directory lies in, or "".
 	Project string
 
@@ -152,11 +153,15 @@ func (p *Picker) plan(s *Selection) {
 		return
 	}
 	s.Dir, s.Project = p.workingDir.path, p.projectOf(p.workingDir.path)
-	if p.rootOf(s.Dir).slot != "" {
+	if s.AgainDir = s.Dir; p.rootOf(s.Dir).slot != "" {
 		s.DirName = s.Name(s.Dir)
 	}
 	if p.script != nil {
 		s.Script, s.ScriptName, s.Project = p.Job.Script, s.Name(p.script.path()), p.projectOf(p.script.dir.path)
+		// So a job has one image from the top of its project and from cron.
+		if top := p.rootOf(p.script.path()).path; s.DirName == "" || s.Dir == top {
+			s.DirName, s.AgainDir = "", top
+		}
 	}
 }
 
