@@ -34,7 +34,8 @@ environment, uploads it once under a hash of its content, adds the flags that ma
 use it, and replaces itself with the real spark-submit.
 
 Every setting has three spellings, strongest first: --ship-NAME, --conf spark.sparkship.NAME=,
-and SPARKSHIP_NAME. Weakest is spark.sparkship.NAME in Spark's properties file.
+and SPARKSHIP_NAME. Weaker are the job's properties file, [tool.sparkship] in pyproject.toml,
+and last spark-defaults.conf.
 
 Exit codes: 125 is sparkship's own failure; 126 and 127 mean that the real program cannot be
 run or found; all others are Spark's.`

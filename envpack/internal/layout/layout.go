@@ -29,7 +29,7 @@ type Request struct {
 	Data map[string]string
 }
 
-// Layout is the content of the environment archive and the code archive.
+// Layout is the content of an image's environment and code, before it is cut into layers.
 type Layout struct {
 	Installation
 	ImportPath

@@ -18,7 +18,7 @@ import (
 	"sparkship/internal/statcache"
 )
 
-// Linker completes an environment archive, and then its code archive.
+// Linker completes an image's environment, and then its code.
 type Linker struct {
 	env         *tree.Tree
 	libDir      string
@@ -65,7 +65,7 @@ type pass struct {
 	queue []object
 }
 
-// CompleteEnv bundles libraries for the environment archive.
+// CompleteEnv bundles libraries for the environment.
 func (l *Linker) CompleteEnv(ctx context.Context) error {
 	p := &pass{Linker: l, tree: l.env, dir: l.libDir, queue: []object{l.interpreter}}
 	if err := p.run(ctx); err != nil {
