@@ -27,7 +27,7 @@ func (im *Image) addData(ctx context.Context) error {
 			continue
 		}
 		roots := statAll(dir)
-		found, err := r.scanData(ctx, dir, progress)
+		found, err := r.scanData(ctx, data, dir, progress)
 		if err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ func (im *Image) addData(ctx context.Context) error {
 		}
 		im.Notices = append(im.Notices, found.notices...)
 		im.scans = append(im.scans, scanned{roots, found.entries, func(ctx context.Context) ([]*tree.Entry, error) {
-			again, err := r.scanData(ctx, dir, unwatched{})
+			again, err := r.scanData(ctx, data, dir, unwatched{})
 			return again.entries, err
 		}})
 		first := len(im.Archives)
@@ -59,7 +59,7 @@ type scannedData struct {
 }
 
 // scanData lists a file, or a directory whole, with its links followed, less `.git`, other users' files and Exclude.
-func (r Request) scanData(ctx context.Context, dir string, progress Progress) (found scannedData, err error) {
+func (r Request) scanData(ctx context.Context, data Data, dir string, progress Progress) (found scannedData, err error) {
 	dir = disk.Resolved(dir)
 	config, err := r.treeConfig(dir, progress, func(notice error) { found.notices = append(found.notices, notice) })
 	if err != nil {
@@ -73,6 +73,7 @@ func (r Request) scanData(ctx context.Context, dir string, progress Progress) (f
 	source := dir
 	if stat, _ := statcache.Of(source); stat.IsRegular() {
 		dir, found.file, t.Exclude = path.Dir(source), path.Base(source), nil
+		config.Include = tree.Patterns{"*"} // The user has named it.
 	} else if !stat.IsDir() {
 		return found, fault.New(fault.NotData, "`%s` is neither a directory nor an ordinary file", source)
 	}
@@ -84,7 +85,7 @@ func (r Request) scanData(ctx context.Context, dir string, progress Progress) (f
 	}
 	defer r.save(config.Cache)
 	if found.entries, err = t.Finish(ctx); err == nil {
-		found.secret, err = project.CheckData(ctx, dir, found.entries, config)
+		found.secret, err = project.CheckData(ctx, data.Path, dir, found.entries, config)
 	}
 	return found, err
 }

@@ -34,6 +34,8 @@ func TestReadingWhatStayedBehindStopsTheJob(t *testing.T) {
 			{".env", "credential", fmt.Sprintf("open(%q)", "/containers/another/sparkship_code"+dir+"/.env")},
 			{".env", "credential", "from multiprocessing.pool import ThreadPool; ThreadPool(1).map(open, ['.env'])"},
 			{"local.ini", "git ignores", "configparser.ConfigParser().read('local.ini')"},
+			{"local.ini", "git ignores", "os.path.getsize('local.ini') and pathlib.Path('local.ini').stat().st_size and open('local.ini')"},
+			{"local.ini", "git ignores", "import threading; t = threading.Thread(target=open, args=['local.ini']); t.start(); t.join()"},
 			{"local.ini", "git ignores", "os.symlink('local.ini', 'other'); open('other')"},
 			{"local_settings.py", "git ignores", "try: import local_settings\nexcept ImportError: pass"},
 			{"local_settings.py", "git ignores", "runpy.run_path('local_settings.py')"},

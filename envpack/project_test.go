@@ -164,6 +164,11 @@ func TestWhatTravels(t *testing.T) {
 		if tr.wantSame("a", dir+"/current/job.py"); tr.image.Digest() != first {
 			tr.Error("the same project has another digest at another path")
 		}
+		write(dir, "current/.env", "A=1")
+		tr.options.Exclude, tr.options.Include = []string{dir + "/current/*.sql"}, []string{dir + "/current/.env"}
+		tr.submit(dir + "/current/job.py")
+		tr.wantOwn(dir+"/releases/2", ".env", "job.py", "setup.py")
+		wantNotices(tr.T, tr.image)
 	})
 	tr.each("data in the project travels once", func(tr *trial, dir string) {
 		write(dir, "setup.py", "", "models/m.bin", "weights", "job.py", "import os; print(open(os.path.dirname(__file__) + '/models/m.bin').read())")

@@ -21,7 +21,8 @@ func request(j job.Job, choice choose.Choice, cacheDir string, o options) envpac
 		Host: Host(j, cacheDir),
 		Source: build.Source{
 			Env: choice.Env, Path: choice.Path, Pip: choice.Pip,
-			Python: s.Python, Programs: s.Programs, Refresh: s.Refresh,
+			Python: s.Python, Programs: s.Programs,
+			Refresh: s.Refresh && !j.DryRun, // Later submits would get what it resolves.
 		},
 		Exclude: s.Exclude, Include: s.Include, NodeGlibc: s.NodeGlibc, StaysHere: o.staysHere,
 		Progress: func(label string) envpack.Progress { return j.Console.Begin(label) },

@@ -116,7 +116,7 @@ func TestKilledBuildIsNeverReused(t *testing.T) {
 	want(t, errors.Is(err, context.Canceled), true)
 
 	kill()
-	want(t, sources(c.Collect(time.Time{}, true)), "[(unfinished build) false]")
+	want(t, sources(c.Collect(time.Time{}, true)), "[(unfinished or replaced build) false]")
 	want(t, must(c.Ensure(t.Context(), recipe)).Made, true)
 	want(t, sources(c.List()), "[whole true]")
 }

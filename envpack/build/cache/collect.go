@@ -14,7 +14,7 @@ import (
 )
 
 // Unfinished is the Source of a build that is in progress, was abandoned, or has been refreshed.
-const Unfinished = "(unfinished build)"
+const Unfinished = "(unfinished or replaced build)"
 
 // Entry describes one build on disk.
 type Entry struct {

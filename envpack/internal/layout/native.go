@@ -3,6 +3,7 @@ package layout
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -44,7 +45,7 @@ func (in Installation) addNative(ctx context.Context, r Request, code *tree.Tree
 	if err != nil {
 		return n, err
 	}
-	included := in.hostPaths(r.Config.Include, code)
+	included := in.hostPaths(r, code)
 	withData, err := n.Linker.AddLoaded(ctx, observed, included)
 	if err != nil {
 		return n, err
@@ -70,8 +71,9 @@ func (in Installation) addNative(ctx context.Context, r Request, code *tree.Tree
 }
 
 // hostPaths returns what the absolute globs among include match, unless it travels already.
-func (in Installation) hostPaths(include []string, code *tree.Tree) (paths []string) {
-	for _, glob := range include {
+func (in Installation) hostPaths(r Request, code *tree.Tree) (paths []string) {
+	taken := slices.Collect(maps.Keys(r.Data))
+	for _, glob := range r.Config.Include {
 		if !path.IsAbs(glob) {
 			continue
 		}
@@ -84,8 +86,9 @@ func (in Installation) hostPaths(include []string, code *tree.Tree) (paths []str
 				_, ok := t.Locate(disk.Resolved(match))
 				return ok
 			}
-			if !travels(in.Env) && (code == nil || !travels(code)) {
-				paths = append(paths, filepath.Clean(match))
+			source := path.Join(disk.Resolved(path.Dir(match)), path.Base(match))
+			if !travels(in.Env) && (code == nil || !travels(code)) && !slices.ContainsFunc(taken, func(dir string) bool { return disk.Within(dir, source) }) {
+				paths, taken = append(paths, filepath.Clean(match)), append(taken, source)
 			}
 		}
 	}

@@ -12,13 +12,14 @@ import (
 
 	"sparkship/envpack/fault"
 	"sparkship/envpack/internal/tree"
+	"sparkship/internal/disk"
 	"sparkship/internal/redact"
 	"sparkship/internal/statcache"
 )
 
-// CheckData applies the rule for credentials to the entries of the data in dir. Data has no placeholders, so a
-// credential is an error unless `include` names it. It reports whether there is such a one.
-func CheckData(ctx context.Context, dir string, entries []*tree.Entry, config tree.Config) (included bool, err error) {
+// CheckData applies the rule for credentials to the entries of the data that was given as a path, and lies in dir.
+// Data has no placeholders, so a credential is an error unless `include` names it. It reports whether there is such a one.
+func CheckData(ctx context.Context, given, dir string, entries []*tree.Entry, config tree.Config) (included bool, err error) {
 	var mutex sync.Mutex
 	var found []string
 	err = statcache.Each(ctx, config.Workers, entries, func(ctx context.Context, e *tree.Entry) (err error) {
@@ -56,9 +57,13 @@ func CheckData(ctx context.Context, dir string, entries []*tree.Entry, config tr
 	if len(found) > shown {
 		list += fmt.Sprintf(" and %d more", len(found)-shown)
 	}
+	first := found[0]
+	if disk.Resolved(given) == dir { // no archive
+		first = path.Join(dir, first)
+	}
 	return false, &fault.Error{
-		Kind: fault.CredentialInData, Subject: shellquote.Join(path.Join(dir, found[0])),
-		Err: fmt.Errorf("the data in `%s` holds what looks like credentials: %s", dir, list),
+		Kind: fault.CredentialInData, Subject: shellquote.Join(first),
+		Err: fmt.Errorf("the data in `%s` holds what looks like credentials: %s", given, list),
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"sparkship/envpack/fault"
 	"sparkship/envpack/internal/marks"
+	"sparkship/internal/disk"
 	"sparkship/internal/redact"
 )
 
@@ -31,6 +32,10 @@ func ParsePatterns(globs []string) (Patterns, error) {
 		if glob != "" {
 			patterns = append(patterns, path.Clean(glob))
 		}
+		// Files are known by their real paths, and the user's may lead through a link such as `current`.
+		if dir, rest := doublestar.SplitPattern(path.Clean(glob)); path.IsAbs(dir) && disk.Resolved(dir) != dir {
+			patterns = append(patterns, path.Join(globEscapes.Replace(disk.Resolved(dir)), rest))
+		}
 	}
 	return patterns, nil
 }
@@ -53,3 +58,5 @@ func (p Patterns) Match(name, source string) bool {
 	}
 	return false
 }
+
+var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`)

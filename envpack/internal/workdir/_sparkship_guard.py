@@ -49,7 +49,26 @@ def _stop(path: str, placeholder: str) -> "NoReturn":
     message = "sparkship: %s stayed on the submitting host, because %s\n" % (what, reason)
     message += "".join("sparkship: hint: " + fix.replace("{path}", quoted) for fix in job.values("F"))
     in_pool = any(module == "multiprocessing.pool" for module, _ in _callers(1000))
+    _watch_threads()
     raise (LeftBehindInPool if in_pool else LeftBehind)(message) from None
+
+
+def _watch_threads() -> None:
+    """Ends the process if a thread dies of a placeholder, where Python would only print that and go on."""
+    threading: "Any" = sys.modules.get("threading")
+    usual: "Any" = getattr(threading, "excepthook", None)
+
+    def excepthook(args: "Any") -> None:
+        usual(args)
+        if isinstance(args.exc_value, LeftBehind):
+            import atexit
+
+            sys.last_value = args.exc_value  # for whoever reports the failure at exit
+            atexit._run_exitfuncs()
+            os._exit(1)
+
+    if usual and usual.__module__ != __name__ and threading.current_thread() is not threading.main_thread():
+        threading.excepthook = excepthook
 
 
 def _callers(depth: int) -> "List[Any]":
@@ -177,11 +196,16 @@ class _Guard:
 
     def stat(self, path: "Any", **options: "Any") -> os.stat_result:
         try:
-            return _stat(path, **options)
+            found = _stat(path, **options)
         except FileNotFoundError:
             if options.get("dir_fd") is None:
                 check_missing(path)
             raise
+        if found.st_mode != stat.S_IFREG | UNTOUCHED or found.st_size or os.path.basename(_text(path)) not in _names:
+            return found
+        # It is not empty on the submitting host, so code that skips empty files must go on to read it.
+        parts: "Any" = found.__reduce__()[1]
+        return os.stat_result(parts[0][:6] + (1,) + parts[0][7:], parts[1])
 
     def lstat(self, path: "Any", **options: "Any") -> os.stat_result:
         return self.stat(path, follow_symlinks=False, **options)
@@ -240,7 +264,7 @@ def install(plan: "List[str]") -> None:
     _replace("open", _guard.os_open)
     if _names:
         _replace("replace", _guard.rename)
-        for name in ("access", "rename", "link", "symlink"):
+        for name in ("stat", "access", "rename", "link", "symlink"):
             _replace(name, getattr(_guard, name))
     if job.values("u") or job.values("c"):
         for name in ("stat", "lstat", "listdir", "scandir"):
