@@ -18,14 +18,15 @@ func IsSecretFile(base string, own bool) bool {
 		".condarc", "condarc", "condarc.d", ".mambarc", "mambarc", "conda-meta", "direct_url.json":
 		return true
 	case "auth.toml", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".flaskenv", ".secrets",
-		".databrickscfg", ".s3cfg", ".boto", ".my.cnf", ".dockercfg":
+		"kaggle.json", ".databrickscfg", ".s3cfg", ".boto", ".my.cnf", ".dockercfg":
 		return own
 	}
 	if slices.Contains([]string{".example", ".sample", ".template", ".dist"}, path.Ext(base)) {
 		return false
 	}
 	return strings.HasPrefix(base, ".env.") || own && (strings.HasPrefix(base, ".env-") || strings.HasPrefix(base, ".env_") ||
-		strings.HasSuffix(base, ".env") || strings.HasSuffix(base, ".keytab") || base == ".env~")
+		strings.HasSuffix(base, ".env") || strings.HasSuffix(base, ".keytab") || base == ".env~" ||
+		strings.HasPrefix(base, "krb5cc_") || strings.HasSuffix(base, ".tfstate") || strings.HasSuffix(base, ".tfstate.backup"))
 }
 
 // IsSecretDirectory knows the names of directories that are kept for credentials.

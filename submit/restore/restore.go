@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 
 	"sparkship/confgen"
 	"sparkship/envpack"
@@ -15,6 +16,7 @@ import (
 	"sparkship/internal/digest"
 	"sparkship/internal/hint"
 	"sparkship/submit/job"
+	"sparkship/submit/settings"
 )
 
 // Restore returns the image, and the job with the image's script as its application file. store must stay open
@@ -22,6 +24,11 @@ import (
 func Restore(ctx context.Context, j job.Job, store *hdfsupload.Store) (job.Job, *envpack.Image, error) {
 	if err := refuseChanges(j); err != nil {
 		return j, nil, err
+	}
+	setenv, _ := settings.Find("setenv")
+	if slices.ContainsFunc(j.Given.Values(setenv), func(v confgen.Value) bool { return v.Source == confgen.ProjectFile }) {
+		j.Console.Warn(hint.Errorf("give each with `--ship-setenv` to be sure of its value",
+			"an image holds no variables, so the job gets those that the project's `setenv` has today"))
 	}
 	stored, _, err := store.Load(ctx, j.Settings.Image.Text)
 	if err != nil {

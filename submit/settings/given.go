@@ -28,9 +28,14 @@ func (g Given) Values(d Definition) []confgen.Value {
 		return mergePairs(strongestFirst)
 	}
 	for _, values := range strongestFirst {
-		if len(values) > 0 && d.Kind <= Switch {
+		switch {
+		case len(values) == 0:
+		case d.Kind <= Switch:
 			return values[len(values)-1:]
-		} else if len(values) > 0 {
+		case (d.Name == "exclude" || d.Name == "include") && values[0].Source > confgen.ProjectFile && values[0].Text != "":
+			// Leaving one more file out must not send those that the project keeps back.
+			return slices.Concat(values, g.Project[d.Name])
+		default:
 			return values
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"sparkship/envpack/assembly"
 	"sparkship/envpack/host"
 	"sparkship/envpack/internal/adapt"
+	"sparkship/envpack/internal/marks"
 	"sparkship/envpack/internal/native"
 	"sparkship/envpack/internal/observe"
 	"sparkship/envpack/internal/prefix"
@@ -74,7 +75,7 @@ func (in Installation) addNative(ctx context.Context, r Request, code *tree.Tree
 func (in Installation) hostPaths(r Request, code *tree.Tree) (paths []string) {
 	taken := slices.Collect(maps.Keys(r.Data))
 	for _, glob := range r.Config.Include {
-		if !path.IsAbs(glob) {
+		if !path.IsAbs(glob) || r.Job.Script == "" && !r.Job.Interactive && isProjectFile(glob) {
 			continue
 		}
 		matches, _ := doublestar.FilepathGlob(glob) // The globs have been checked.
@@ -175,3 +176,8 @@ func (in Installation) installedVersion(name string) string {
 
 // OwnSite is the site directory that the shipped interpreter finds by itself.
 func (in Installation) OwnSite() string { return path.Dir(in.HookFiles()[0]) }
+
+// isProjectFile knows what is meant for a job, and so is no host's library to a command that has none.
+func isProjectFile(glob string) bool {
+	return !strings.Contains(path.Base(glob), ".so") && slices.ContainsFunc(slices.Collect(disk.Upward(path.Dir(glob))), marks.HasProjectFile)
+}
