@@ -1,14 +1,15 @@
 """Makes imports on a node find in the project what they find on the submitting host, or stop."""
 
+import _frozen_importlib_external as machinery  # importlib.machinery would cost each start a millisecond.
 import os
 import sys
-from importlib import machinery
 
 import _sparkship_guard as guard
 import _sparkship_job as job
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
     from typing import Any, Callable, List, Optional
 
 
@@ -18,7 +19,7 @@ class Finder:
     def __init__(self, code: str, entered: "Optional[str]") -> None:
         self.code, self.entered, self.head = code + "/", entered, sys.path[0]
 
-    def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Optional[machinery.ModuleSpec]":
+    def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Optional[ModuleSpec]":
         if self.entered and sys.path and sys.path[0] is not self.head and sys.path[0] in ("", self.entered):
             # Python has put the working directory first, where a `queue.py` would shadow what Spark's worker imports.
             sys.path[0], self.entered = job.container, None
@@ -55,7 +56,7 @@ def _resolve(spec: "Any") -> None:
         spec.submodule_search_locations = [os.path.realpath(path) for path in spec.submodule_search_locations]
 
 
-def _as_on_the_driver(name: str, found: "Optional[machinery.ModuleSpec]") -> "Optional[machinery.ModuleSpec]":
+def _as_on_the_driver(name: str, found: "Optional[ModuleSpec]") -> "Optional[ModuleSpec]":
     """Prefers the project's copy of a module, or the installed one, as the driver did when it imported it."""
     entry = job.shipped_entry(job.origins[name])
     if entry:
@@ -67,7 +68,7 @@ def _as_on_the_driver(name: str, found: "Optional[machinery.ModuleSpec]") -> "Op
     return found
 
 
-def _brought(name: str) -> "Optional[machinery.ModuleSpec]":
+def _brought(name: str) -> "Optional[ModuleSpec]":
     """Finds a module among those that the job has Spark send, which win over the project's."""
     if any(os.path.basename(script) == name + ".py" for script in job.values("S")):
         return None
