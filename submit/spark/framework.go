@@ -10,13 +10,14 @@ import (
 
 // Framework tells envpack what the Spark at home supplies on every node. home may be "".
 func Framework(home string) host.Framework {
+	python, jars := disk.Resolved(path.Join(home, "python")), disk.Resolved(path.Join(home, "jars"))
 	return host.Framework{
 		Packages: []string{"pyspark", "py4j"},
 		Versions: pythonVersions(home),
 		Extras:   map[string][]string{"pyspark": {"sql", "ml", "mllib", "pandas-on-spark", "pandas_on_spark", "connect", "pipelines"}},
 		IsOwnPath: func(entry string) bool {
 			return path.Base(entry) == "pyspark" && disk.Exists(path.Join(entry, "jars")) || disk.Exists(path.Join(entry, "lib/pyspark.zip")) ||
-				home != "" && (disk.Within(disk.Resolved(path.Join(home, "python")), entry) || disk.Within(disk.Resolved(path.Join(home, "jars")), entry))
+				home != "" && (disk.Within(python, entry) || disk.Within(jars, entry))
 		},
 		Variables: []string{
 			"JAVA_HOME", "JAVA_LD_LIBRARY_PATH", "SPARK_HOME", "SPARK_CONF_DIR", "PYSPARK_PYTHON", "PYSPARK_DRIVER_PYTHON",

@@ -26,7 +26,8 @@ const (
 	// maxListBytes bounds an estimate of their size when compressed.
 	maxListBytes = 28 << 10
 	// maxSeen bounds the entries that each submit looks at in directories from which nothing travels.
-	maxSeen = 2_000
+	// A directory costs as much as dirWeight of them.
+	maxSeen, dirWeight = 2_000, 8
 )
 
 // A lister lists what stays behind, while it has room.
@@ -139,11 +140,13 @@ func (l *lister) add(items []*item) bool {
 // descend lists a directory from which nothing travels, or makes one placeholder of it.
 func (l *lister) descend(it *item) error {
 	left := Left{it.path(), reasonOf(it), workdir.Unlisted}
-	// The names in these are private, or are the node's own business.
+	// The names in a home's settings and in the neighbours of a script's directory are private, and those in / the node's own.
 	if it.dir.path == "/" || it.Name[0] == '.' && l.Config.IsHome(it.dir.path) {
 		left.Form = workdir.Closed
 	}
-	private := it.final != "" || left.Form == workdir.Closed
+	r := l.rootAt(it.dir.path)
+	isNeighbour := r != nil && !r.ofCode && it.dir != l.workingDir
+	private := it.final != "" || left.Form == workdir.Closed || isNeighbour
 	switch {
 	case marks.IsEnvironment(it.path()):
 		left.Reason = Environment
@@ -154,7 +157,7 @@ func (l *lister) descend(it *item) error {
 		if err != nil && !errors.Is(err, tree.ErrTooMany) {
 			return err
 		}
-		if l.seen += 1 + len(d.items); d.err != nil {
+		if l.seen += dirWeight + len(d.items); d.err != nil {
 			left.Reason = Unreadable
 		} else if err == nil && l.add(l.leftIn(d)) {
 			left.Form = workdir.Dir
