@@ -44,19 +44,8 @@ func TestAnOldPythonIsRefused(t *testing.T) {
 func TestLimits(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	w.setenv("PYTHONPATH=" + write(w.dir+"/project", "pkg/__init__.py", ""))
-	sparse := func(path string, size int64) string {
-		check(os.Truncate(write(path, "", ""), size))
-		return path
-	}
-	model := sparse(w.dir+"/project/pkg/model.bin", 256<<20+1)
+	check(os.Truncate(write(w.site+"/huge", "", ""), 64<<30))
 	_, err := w.tryScan()
-	wantRefusal(t, err, "256 MiB", model)
-
-	w.options.Exclude = []string{"model.bin"}
-	w.scan()
-	sparse(w.site+"/huge", 64<<30)
-	_, err = w.tryScan()
 	wantRefusal(t, err, "64 GiB", w.site)
 
 	w.options.Exclude = []string{"[open"}

@@ -52,6 +52,8 @@ func bareUser(t *testing.T) *user {
 func newUser(t *testing.T, installers ...string) *user {
 	testbed.Slow(t)
 	u := bareUser(t)
+	// virtualenv makes its cache read-only, which would fail the removal for all but root.
+	t.Cleanup(func() { _ = exec.Command("chmod", "-R", "u+w", u.environ.Get("HOME")).Run() })
 	u.link("python3", filepath.Join(testbed.Tool(t, "python"), "bin", "python3"))
 	for _, name := range []string{"sh", "bash", "env", "uname", "basename", "sed", "git", "cc", "gcc", "as", "ld"} {
 		if path, err := exec.LookPath(name); err == nil {
