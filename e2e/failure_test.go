@@ -53,7 +53,7 @@ func TestAFailedDriverIsStillRetried(t *testing.T) {
 	testbed.Exhaustive(t)
 	e := newEdgeOn(t, hadoop.Options{NodeManagers: 1, Settings: map[string]string{"yarn.resourcemanager.am.max-attempts": "2"}})
 	e.activate(numpyVenv(t))
-	run := e.run("spark-submit", "--master", "yarn", "--deploy-mode", "cluster", "--ship-main", "failing:main", "after")
+	run := e.run("spark-submit", "--master", "yarn", "--deploy-mode", "cluster", "failing.py", "after")
 	run.cameHome("Stop: no rates AFTER")
 	equal(t, "attempts", strings.Count(run.containerStdout, "the job's own hook ran"), 2)
 }

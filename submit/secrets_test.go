@@ -226,7 +226,11 @@ func plantAndSearch(t *testing.T, seed uint64, installer string) {
 	p.append("app/job.py", "import json")
 	p.append("out/.keep", "")
 	for _, i := range p.random.Perm(len(places)) {
-		p.plant(places[i])
+		where := places[i]
+		if installer == "pip" { // It refuses a proxy that has no scheme.
+			where.text = strings.Replace(where.text, "--proxy ", "--proxy http://", 1)
+		}
+		p.plant(where)
 	}
 	ours := slices.DeleteFunc(slices.Clone(p.options), func(option string) bool { return !strings.HasPrefix(option, "--ship-pip") })
 	line := slices.Concat([]string{"--master=yarn", "--deploy-mode=cluster"}, p.options, []string{"job.py"})
