@@ -56,6 +56,7 @@ func TestCollectRacesSubmitsThatShareLayers(t *testing.T) {
 			}
 			for _, collector := range collectors {
 				collector.kill()
+				equal(t, "the collector's complaints", collector.stderr.String(), "")
 			}
 			s.age(t, s.root, 3*day)
 			s.collect(t, 0, false)

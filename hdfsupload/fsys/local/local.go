@@ -89,7 +89,11 @@ func (f FS) Mkdir(ctx context.Context, dir string, mode fs.FileMode) error {
 	} else if err != nil {
 		return err
 	}
-	return os.Chmod(dir, mode)
+	// `gc` may have removed it already, as it may a moment later.
+	if err := os.Chmod(dir, mode); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // Put implements fsys.FS.
@@ -145,7 +149,12 @@ func (FS) Remove(_ context.Context, paths []string) error {
 			}
 			path = aside
 		}
-		if err := os.RemoveAll(path); err != nil {
+		err := os.RemoveAll(path)
+		// A call that began before the rename may still add a file. Each process has only a few under way.
+		for tries := 0; errors.Is(err, unix.ENOTEMPTY) && tries < 100; tries++ {
+			err = os.RemoveAll(path)
+		}
+		if err != nil {
 			return err
 		}
 	}
