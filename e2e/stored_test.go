@@ -3,10 +3,14 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/colinmarc/hdfs/v2"
 
 	"sparkship/e2e/testbed"
 )
@@ -21,7 +25,15 @@ func TestEnvironmentFromAnArchiveOnHDFS(t *testing.T) {
 		writeFile(t, filepath.Join(sitePackages(t, env), "greeting.py"), fmt.Sprintf("__version__ = %q", version))
 		e.ok("tar", "-czf", env+".tar.gz", "-C", env, ".")
 		must(t, cluster.HDFS.RemoveAll(remote))
-		must(t, cluster.HDFS.CopyToRemote(env+".tar.gz", remote))
+		file, err := cluster.HDFS.Create(remote)
+		must(t, err)
+		_, err = io.WriteString(file, readFile(t, env+".tar.gz"))
+		must(t, err)
+		// A busy DataNode reports the last block late.
+		for err = file.Close(); hdfs.IsErrReplicating(err); err = file.Close() {
+			time.Sleep(100 * time.Millisecond)
+		}
+		must(t, err)
 	}
 	upload := func() string { return e.ok("sparkship", "upload", "--env", "hdfs://"+remote+"#environment").stdout }
 
