@@ -55,7 +55,7 @@ func (p *Picker) left() ([]Left, error) {
 			l.add(slices.DeleteFunc(items, func(it *item) bool { return !isModule(it.Name) }))
 			l.list = append(l.list, Left{d.path, reasonOfAll(d), workdir.Unlisted})
 		} else if !d.whole && d.self != nil && !p.holdsTaken(d) {
-			l.list = append(l.list, Left{d.path, cmp.Or(d.self.stays(asFound), Unnamed), workdir.Dir})
+			l.list = append(l.list, Left{d.path, reasonOf(d.self), workdir.Dir})
 		}
 	}
 	for ; len(l.below) > 0; l.below = l.below[1:] {

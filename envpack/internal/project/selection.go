@@ -1,7 +1,6 @@
 package project
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -85,7 +84,7 @@ func (p *Picker) settleLinks() {
 			target := disk.Resolved(it.path())
 			if above := p.dirs[path.Dir(target)]; above != nil && target != it.path() {
 				if file := above.find(path.Base(target)); file != nil && !file.travels() {
-					it.final = cmp.Or(file.stays(asFound), Unnamed)
+					it.final = reasonOf(file)
 				}
 			}
 		}
