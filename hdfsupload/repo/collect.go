@@ -35,9 +35,16 @@ func (r *Repo) Collect(ctx context.Context, sweep Sweep) (removed []Item, kept [
 		r.clearSpool()
 		r.Leases.Prune(max(sweep.OlderThan, Grace), memoSuffix)
 	}
+	// Under a full quota, each round makes room for more marks, at the cost of the records' descriptions.
+	sources := map[string]string{}
 	for {
 		gone, kept, err := r.collectOnce(ctx, sweep)
-		// Under a full quota, each round makes room for more marks.
+		for _, k := range kept {
+			sources[k.Path] = cmp.Or(sources[k.Path], k.Source)
+		}
+		for i, item := range gone {
+			gone[i].Source = cmp.Or(item.Source, sources[item.Path])
+		}
 		if removed = append(removed, gone...); !errors.As(err, new(unmarked)) || len(gone) == 0 {
 			return removed, kept, err
 		}

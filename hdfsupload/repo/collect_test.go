@@ -3,13 +3,17 @@ package repo
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"sparkship/hdfsupload/fsys"
 	"sparkship/internal/digest"
 	"sparkship/internal/disk"
 )
@@ -177,4 +181,51 @@ func TestCollectRemovesAbandonedUploads(t *testing.T) {
 	age(t, r, Grace+time.Hour)
 	collect(t, r, Sweep{})
 	equal(t, "stages after the grace", stages(t, r), nil)
+}
+
+// fullQuota allows no more names than the store has, and makes those of one call last first, as parallel calls may.
+type fullQuota struct {
+	fsys.FS
+	root  string
+	limit int
+}
+
+func (f fullQuota) names() (count int) {
+	_ = filepath.WalkDir(f.root, func(string, fs.DirEntry, error) error { count++; return nil })
+	return count
+}
+
+func (f fullQuota) Touch(ctx context.Context, files []string) error {
+	for _, file := range slices.Backward(files) {
+		if !disk.Exists(file) && f.names() >= f.limit {
+			return errors.New("the quota is exceeded")
+		}
+		if err := f.FS.Touch(ctx, []string{file}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func TestCollectWorksItsWayOutOfAFullNameQuota(t *testing.T) {
+	r := newHost(t)
+	for _, image := range []string{"a", "b"} {
+		contents := []string{image}
+		for i := range 4 * keysPerMark {
+			contents = append(contents, fmt.Sprint(image, i))
+		}
+		ensure(t, r, contents...)
+	}
+	age(t, r, day)
+	r = afterSubmits(t, r)
+	quota := fullQuota{FS: r.FS, root: r.Root}
+	quota.limit = quota.names()
+	r.FS = quota
+
+	removed, _ := collect(t, r, Sweep{})
+	slices.Sort(removed)
+	equal(t, "removed, the layers aside", slices.DeleteFunc(removed, func(source string) bool { return source == "" }), []string{"/envs/a", "/envs/b"})
+	left, err := os.ReadDir(r.privateArea().layers())
+	check(t, err)
+	equal(t, "layers left", len(left), 0)
 }

@@ -101,8 +101,9 @@ func (r *Repo) removalMarks(records []record, layers []stored, run string) (mark
 			keys[layer.area] = append(keys[layer.area], layer.id.key())
 		}
 	}
-	for a, all := range keys {
-		marks = append(marks, listMarks(path.Join(a.Dir, r.runPrefix(run)), all, keysPerMark)...)
+	// A set goes only after the images that name it.
+	for _, a := range []area{r.privateArea(), r.sharedArea(r.User)} {
+		marks = append(marks, listMarks(path.Join(a.Dir, r.runPrefix(run)), keys[a], keysPerMark)...)
 	}
 	return marks
 }
@@ -122,7 +123,11 @@ func (r *Repo) writeMarks(ctx context.Context, marks []string, doomed []record) 
 	if len(dispensable) == 0 || r.FS.Remove(ctx, dispensable) != nil {
 		return err
 	}
-	return r.FS.Touch(ctx, marks)
+	// One call writes its marks in any order, and only the first is sure to name a record that can go.
+	if err := r.FS.Touch(ctx, marks[:1]); err != nil {
+		return err
+	}
+	return r.FS.Touch(ctx, marks[1:])
 }
 
 // keysMarkedBy returns what the marks of one `gc`, as far as they show, announce.
