@@ -82,7 +82,7 @@ func (l livy) batch(file string, conf map[string]string) result {
 func (l livy) uploadFor(script string, options ...string) (file string, conf map[string]string) {
 	l.t.Helper()
 	file = "/user/" + l.user + "/" + filepath.Base(script)
-	must(l.t, l.cluster.HDFS.CopyToRemote(script, file))
+	l.put(script, file)
 	var printed struct{ Conf map[string]string }
 	run := l.ok(slices.Concat([]string{"sparkship", "upload", "--format", "json", "--env", numpyVenv(l.t)}, options, []string{script})...)
 	must(l.t, json.Unmarshal([]byte(run.stdout), &printed))

@@ -15,6 +15,20 @@ import (
 	"sparkship/e2e/testbed"
 )
 
+// put copies a file to HDFS.
+func (e *edge) put(local, remote string) {
+	e.t.Helper()
+	file, err := e.cluster.HDFS.Create(remote)
+	must(e.t, err)
+	_, err = io.WriteString(file, readFile(e.t, local))
+	must(e.t, err)
+	// A busy DataNode reports the last block late.
+	for err = file.Close(); hdfs.IsErrReplicating(err); err = file.Close() {
+		time.Sleep(100 * time.Millisecond)
+	}
+	must(e.t, err)
+}
+
 func TestEnvironmentFromAnArchiveOnHDFS(t *testing.T) {
 	testbed.Exhaustive(t)
 	e := newEdge(t)
@@ -25,15 +39,7 @@ func TestEnvironmentFromAnArchiveOnHDFS(t *testing.T) {
 		writeFile(t, filepath.Join(sitePackages(t, env), "greeting.py"), fmt.Sprintf("__version__ = %q", version))
 		e.ok("tar", "-czf", env+".tar.gz", "-C", env, ".")
 		must(t, cluster.HDFS.RemoveAll(remote))
-		file, err := cluster.HDFS.Create(remote)
-		must(t, err)
-		_, err = io.WriteString(file, readFile(t, env+".tar.gz"))
-		must(t, err)
-		// A busy DataNode reports the last block late.
-		for err = file.Close(); hdfs.IsErrReplicating(err); err = file.Close() {
-			time.Sleep(100 * time.Millisecond)
-		}
-		must(t, err)
+		e.put(env+".tar.gz", remote)
 	}
 	upload := func() string { return e.ok("sparkship", "upload", "--env", "hdfs://"+remote+"#environment").stdout }
 
