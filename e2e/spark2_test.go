@@ -82,3 +82,17 @@ func TestSpark2WithPython37(t *testing.T) {
 		t.Errorf("the edit uploaded %d bytes", size)
 	}
 }
+
+func TestSpark2BringsTheTracebackHome(t *testing.T) {
+	testbed.Exhaustive(t)
+	e := newEdge(t)
+	e.useSpark2()
+	e.dir = filepath.Join(e.root, "project")
+	script := writeProject(t, e.dir)
+	writeFile(t, e.file("early.py"), `raise ValueError("no " + "session")`)
+
+	e.run("spark-submit", "--master", "yarn", "--deploy-mode", "cluster", script, "fail").
+		cameHome("User application exited with status 1", "ValueError: no rate for today", `File "`+script+`", line 7`)
+	e.run("spark-submit", "--master", "yarn", "--deploy-mode", "cluster", "early.py").
+		cameHome("exitCode: 13", "ValueError: no session", `File "`+e.file("early.py")+`", line 1`)
+}
