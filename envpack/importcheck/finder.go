@@ -54,7 +54,7 @@ func newFinder(r Request, python probe.Interpreter, builtIn []string) *finder {
 		f.add(path, unseen)
 		f.blind = f.blind || len(f.list(disk.Resolved(path))) == 0
 	}
-	f.add(filepath.Dir(r.Script), own)
+	f.add(r.dir(), own)
 	for _, entry := range filepath.SplitList(r.Host.Environ.Get("PYTHONPATH")) {
 		f.add(disk.Absolute(r.Host.Dir, entry), own)
 	}
@@ -115,6 +115,14 @@ func (f *finder) resolve(dotted string) (chain []*module, missing string) {
 		complete = complete && len(places) > 0 && !m.rival && (m.origin == own || m.file == "")
 	}
 	return chain, ""
+}
+
+// find returns the module of a dotted name, or nil if it is missing or hidden from us.
+func (f *finder) find(dotted string) *module {
+	if chain, _ := f.resolve(dotted); len(chain) > 0 && chain[len(chain)-1].name == dotted {
+		return chain[len(chain)-1]
+	}
+	return nil
 }
 
 func (f *finder) search(name string, places []place) (found *module) {

@@ -3,12 +3,11 @@
 package importcheck
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"sparkship/envpack/host"
@@ -23,6 +22,8 @@ type Request struct {
 	// Host has the caller's PYTHONPATH, and the framework's packages.
 	Host           host.Host
 	Python, Script string
+	// Main stands in for Script: a console script, a module or `module:function`, which starts in Host.Dir.
+	Main string
 	// Brought holds the directories and zips that the job has on its import path besides, and Names the top-level
 	// modules that it gets in some other way.
 	Brought, Names []string
@@ -32,16 +33,29 @@ type Request struct {
 	Content string
 }
 
+// dir is the directory that Python puts first on the import path.
+func (r Request) dir() string {
+	if r.Main != "" {
+		return r.Host.Dir
+	}
+	return filepath.Dir(r.Script)
+}
+
 // A Problem is a module that nothing supplies, or one that Python cannot compile.
 type Problem struct {
+	// File is "" where it is Main that asks for the module.
 	File string
 	Line int
 	// Either Module or Syntax, which is Python's message, is set.
 	Module, Syntax string
+	// Function is set if Module is there, but lacks what Main calls.
+	Function string
 	// Own means that Module would be part of one of the job's own packages.
 	Own bool
-	// Nearby is a directory that holds Module but is not on the import path.
-	Nearby string
+	// These say where else Module is known to be: in the project, in a well-known package, or in another Python.
+	Elsewhere Elsewhere
+	Package   string
+	Standard  Standard
 }
 
 // A Report lists problems in the order in which the job would meet them, each once.
@@ -56,12 +70,14 @@ var errFatal = errors.New("the script must fail")
 // Check reads the script and the job's own modules that it imports. If nothing has changed since a report with no
 // fatal problem, it only stats a few files. A fatal problem is never taken from memory.
 func Check(ctx context.Context, r Request) (Report, error) {
-	if stat, _ := statcache.Of(r.Script); !stat.IsRegular() { // A pipe can be read only once.
-		return Report{}, nil
+	if r.Main == "" {
+		if stat, _ := statcache.Of(r.Script); !stat.IsRegular() { // A pipe can be read only once.
+			return Report{}, nil
+		}
+		r.Script = disk.Resolved(r.Script)
 	}
-	r.Script = disk.Resolved(r.Script)
 	vars := r.Host.Environ
-	key := []string{r.Python, r.Script, r.Content, r.Host.Dir, fmt.Sprint(r.Brought, r.Names, r.MayGetMore, probe.Environ(vars), vars.Get("PYTHONPATH"))}
+	key := []string{r.Python, r.Script, r.Main, r.Content, r.Host.Dir, fmt.Sprint(r.Brought, r.Names, r.MayGetMore, probe.Environ(vars), vars.Get("PYTHONPATH"))}
 	report, err := statcache.Memo(r.Host.ScanCache("checks"), key, func() (Report, statcache.Dependencies, error) { return check(ctx, r) })
 	if errors.Is(err, errFatal) {
 		return report, nil
@@ -70,7 +86,7 @@ func Check(ctx context.Context, r Request) (Report, error) {
 }
 
 func check(ctx context.Context, r Request) (report Report, basis statcache.Dependencies, err error) {
-	cache := r.Host.ScanCache("files").Open("imports of "+r.Script, r.Host.Threads())
+	cache := r.Host.ScanCache("files").Open("imports of "+cmp.Or(r.Script, r.Host.Dir), r.Host.Threads())
 	python, err := probe.Ask(ctx, r.Python, r.Host.Environ, r.Host.ScanCache("interpreters"))
 	if err != nil {
 		return report, basis, err
@@ -83,6 +99,11 @@ func check(ctx context.Context, r Request) (report Report, basis statcache.Depen
 		Request: r, finder: newFinder(r, python, builtIn), facts: map[string]source.Facts{},
 		reader: source.Reader{Python: python.Executable, Environ: r.Host.Environ, Cache: cache, Workers: r.Host.Threads()},
 	}
+	if r.Main != "" {
+		if job.entry, err = job.findEntry(ctx, python); err != nil {
+			return report, basis, err
+		}
+	}
 	if err := job.load(ctx); err != nil {
 		return report, basis, err
 	}
@@ -91,17 +112,19 @@ func check(ctx context.Context, r Request) (report Report, basis statcache.Depen
 		err = errFatal
 	}
 
-	basis.Content = slices.Concat([]string{r.Script, r.Python}, python.Sites)
+	basis.Content = append([]string{r.Python}, python.Sites...)
 	for _, path := range r.Brought {
 		if stat, _ := statcache.Of(path); !stat.IsDir() {
 			basis.Content = append(basis.Content, path)
 		}
 	}
 	if r.Content == "" {
-		basis.Content = slices.AppendSeq(basis.Content, maps.Keys(job.facts))
+		basis.Content = append(basis.Content, job.files()...)
+	} else if r.Script != "" {
+		basis.Content = append(basis.Content, r.Script)
 	}
 	for _, problem := range report.Possible {
-		path := filepath.Join(filepath.Dir(r.Script), strings.ReplaceAll(problem.Module, ".", "/"))
+		path := filepath.Join(r.dir(), strings.ReplaceAll(problem.Module, ".", "/"))
 		basis.Presence = append(basis.Presence, path+".py", path+"/__init__.py")
 	}
 	return report, basis, err

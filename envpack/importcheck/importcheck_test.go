@@ -114,6 +114,75 @@ sys.meta_path.append(Finder)`)
 	}
 }
 
+// Each name is also run, by the file that stands for it in a job.
+func TestVerdictsOnMainAgreeWithPython(t *testing.T) {
+	t.Parallel()
+	base, site := newEnvironment(t)
+	write(t, site, "tool-1.dist-info/entry_points.txt", "[console_scripts]\nmy-tool = tool:main [extra]\nmine = etl.cli:main\nstale = gone:main",
+		"tool.py", "def main(): pass", "library/__init__.py", "def main(): pass")
+	starter, err := os.ReadFile("../../submit/pyhook/hook/main.py")
+	must(t, err)
+	for _, c := range [][]string{
+		{"!.:0:gone", "gone"},
+		{"!.:0:my-tol", "my-tol"},
+		{"!.:0:gone", "gone.cli:main"},
+		{"!.:0:gone", "stale"},
+		{"!.:0:etl.gone", "etl.gone", "etl/__init__.py", ""},
+		{"!.:0:etl.__main__", "etl", "etl/__init__.py", ""},
+		{"!.:0:etl.__main__", "etl", "etl/cli.py", ""},
+		{"!.:0:etl", "etl:mian", "etl.py", "def main(): pass"},
+		{"!etl.py:1:", "etl:main", "etl.py", "def"},
+		{"!etl.py:2:gone", "etl", "etl.py", "if __name__ == '__main__':\n import gone"},
+		{"!a.py:1:gone", "etl", "etl/__init__.py", "", "etl/__main__.py", "from . import a", "etl/a.py", "import gone"},
+		{"!__init__.py:1:gone", "etl.cli", "etl/__init__.py", "import gone", "etl/cli.py", ""},
+		{"!cli.py:1:gone", "mine", "lib/etl/cli.py", "import gone\nmain = print"},
+
+		{"", "my-tool"},
+		{"", "library:main"},
+		{"", "mine", "lib/etl/cli.py", "def main(): pass", "mine.py", "import gone"},
+		{"", "beside", "lib/x-1.egg-info/entry_points.txt", "[console_scripts]\nbeside = tool:main"},
+		{"", "01-load", "01-load.py", ""},
+		{"", "json.tool"},
+		{"", "etl.cli", "etl/__init__.py", "from . import cli\nimport sys\nsys.path.append('more')", "more/late.py", "", "etl/cli.py", "if __name__ == '__main__':\n import late"},
+		{"", "etl:main", "etl.py", "from tool import *"},
+		{"", "etl:main", "etl.py", "globals()['ma' + 'in'] = print"},
+		{"", "etl:Jobs.run", "etl.py", "class Jobs: run = print"},
+		{"?etl.py:3:gone", "etl:main", "etl.py", "main = print\nif __name__ == '__main__':\n import gone"},
+		{"?.:0:etl.cli", "etl.cli", "etl/__init__.py", "__path__.append('more')", "more/cli.py", ""},
+	} {
+		r, dir := base, t.TempDir()
+		r.Main, r.Host.Dir, r.Host.Environ = c[1], dir, []string{"PYTHONPATH=" + dir + "/lib"}
+		write(t, dir, c[2:]...)
+		if got := verdict(t, r); got != c[0] {
+			t.Errorf("got %q, want %q, for %q", got, c[0], c[1:])
+		}
+		write(t, dir, "cache/start.py", strings.Replace(string(starter), "@NAME@", r.Main, 1))
+		python := exec.Command(r.Python, "-B", "cache/start.py")
+		python.Dir, python.Env, python.Stdin = dir, r.Host.Environ, strings.NewReader("1")
+		if output, err := python.CombinedOutput(); (err != nil) != strings.HasPrefix(c[0], "!") {
+			t.Errorf("%q ends with %v:\n%s", c[1:], err, output)
+		}
+	}
+}
+
+func TestAHitOnMainStartsNoPython(t *testing.T) {
+	t.Parallel()
+	r, site := newEnvironment(t)
+	r.Main = "etl"
+	write(t, r.Host.Dir, "etl.py", "")
+	write(t, site, "count.pth", fmt.Sprintf("import os; open(%q, 'a').write('.')", r.Host.Dir+"/starts"))
+	verdict(t, r)
+	must(t, os.Remove(r.Host.Dir+"/starts"))
+	verdict(t, r)
+	if _, err := os.Stat(r.Host.Dir + "/starts"); err == nil {
+		t.Error("a hit has started Python")
+	}
+	must(t, os.Remove(r.Host.Dir+"/etl.py"))
+	if got := verdict(t, r); got != "!.:0:etl" {
+		t.Errorf("got %q once the module has gone", got)
+	}
+}
+
 func TestWhatElseSuppliesModules(t *testing.T) {
 	t.Parallel()
 	base, _ := newEnvironment(t)

@@ -21,6 +21,7 @@ const (
 // A finding is a problem, with what had happened when the trace met it.
 type finding struct {
 	Problem
+	statement source.Import
 	certainty certainty
 	// askable means that looking for the module runs no package's code.
 	askable bool
@@ -49,7 +50,9 @@ func (p *past) add(effects source.Effects) {
 // A trace follows a program's imports in the order in which they would run.
 type trace struct {
 	*program
-	past     past
+	past past
+	// running is the module whose `__name__` is `__main__`.
+	running  *module
 	visited  map[*module]certainty
 	findings []finding
 }
@@ -76,7 +79,7 @@ func (t *trace) visit(m *module, how certainty) {
 func (t *trace) run(m *module, how certainty) {
 	facts := t.facts[m.file]
 	if broken := facts.SyntaxError; broken != nil {
-		t.findings = append(t.findings, finding{Problem{File: m.file, Line: broken.Line, Syntax: broken.Message}, how, false, t.past})
+		t.findings = append(t.findings, finding{Problem: Problem{File: m.file, Line: broken.Line, Syntax: broken.Message}, certainty: how, past: t.past})
 		return
 	}
 	for _, statement := range t.imports(m) {
@@ -84,7 +87,7 @@ func (t *trace) run(m *module, how certainty) {
 		switch {
 		case statement.Optional:
 			t.follow(m, statement, optional)
-		case statement.Sure || statement.SureInMain && m.name == "__main__":
+		case statement.Sure || statement.SureInMain && m == t.running:
 			t.follow(m, statement, how)
 		default:
 			t.follow(m, statement, min(how, possible))
@@ -104,8 +107,8 @@ func (t *trace) follow(from *module, statement source.Import, how certainty) {
 	}
 	if missing != "" {
 		hasCode := slices.ContainsFunc(chain, func(m *module) bool { return m.file != "" })
-		problem := Problem{File: from.file, Line: statement.Line, Module: missing, Own: len(chain) > 0 && chain[0].origin == own && hasCode}
-		t.findings = append(t.findings, finding{problem, how, !hasCode, t.past})
+		problem := Problem{File: from.file, Line: statement.Line, Module: missing, Own: len(chain) > 0 && chain[0].origin == own}
+		t.findings = append(t.findings, finding{problem, statement, how, !hasCode, t.past})
 	}
 	for _, m := range t.submodules(statement) {
 		if parent := chain[len(chain)-1]; t.visited[m] < how && parent != from && m.origin == own && mayHide(parent, m) {
@@ -117,11 +120,19 @@ func (t *trace) follow(from *module, statement source.Import, how certainty) {
 }
 
 func (p *program) judge(ctx context.Context, python probe.Interpreter) (report Report, err error) {
-	t := trace{program: p, visited: map[*module]certainty{}}
+	t := trace{program: p, running: p.main(), visited: map[*module]certainty{}}
 	if p.facts[p.Script].SyntaxError == nil {
 		t.past.doubt = p.blind || activationSetsPath(python) || p.search("sitecustomize", p.ownPlaces()) != nil
 	}
-	t.visit(p.main(), sure)
+	t.run(t.running, sure)
+	// An entry's package may import it before it runs as the main module, so those are two passes.
+	if m := p.find(p.entry.module); p.entry.module != "" && p.entry.function == "" && m != nil && m.origin == own && m.file != "" {
+		t.running = m
+		t.run(m, t.visited[m])
+	}
+	if p.lacksFunction() {
+		t.findings = append(t.findings, finding{Problem: Problem{Module: p.entry.module, Function: p.entry.function}, certainty: sure, past: t.past})
+	}
 	findings := slices.DeleteFunc(t.findings, func(f finding) bool { return f.certainty == optional })
 
 	var names, served []string
@@ -137,15 +148,12 @@ func (p *program) judge(ctx context.Context, python probe.Interpreter) (report R
 	}
 	suspects := libraries{}
 	for _, f := range findings {
-		if f.Module != "" && !strings.Contains(f.Module, ".") {
-			f.Nearby = p.nearby(f.Module)
-		}
 		switch {
 		case slices.Contains(served, f.Module):
 		case f.certainty == sure && !f.past.doubt && !p.maySupply(f, suspects):
-			report.Fatal = addOnce(report.Fatal, f.Problem)
+			report.Fatal = addOnce(report.Fatal, p.explain(f))
 		case f.Module == "" || !p.onAddedPath(ctx, f.Module):
-			report.Possible = addOnce(report.Possible, f.Problem)
+			report.Possible = addOnce(report.Possible, p.explain(f))
 		}
 	}
 	if len(report.Fatal) > 0 {
@@ -154,9 +162,24 @@ func (p *program) judge(ctx context.Context, python probe.Interpreter) (report R
 	return report, ctx.Err()
 }
 
-func addOnce(problems []Problem, problem Problem) []Problem {
-	if slices.ContainsFunc(problems, func(p Problem) bool { return p == problem || p.Module != "" && p.Module == problem.Module }) {
-		return problems
+// explain adds what is known of a missing module.
+func (p *program) explain(f finding) []Problem {
+	if f.Module == "" || f.Function != "" {
+		return []Problem{f.Problem}
 	}
-	return append(problems, problem)
+	if !strings.Contains(f.Module, ".") {
+		f.Elsewhere, f.Standard = p.elsewhere(f.Module), standardOf(f.Module)
+	} else if f.Own && f.askable { // A directory of data may have a namespace's name.
+		f.Own = slices.ContainsFunc(p.modules[f.Module[:strings.LastIndexByte(f.Module, '.')]].places, holdsPython)
+	}
+	return wanted(f.Problem, f.statement)
+}
+
+func addOnce(problems, more []Problem) []Problem {
+	for _, problem := range more {
+		if !slices.ContainsFunc(problems, func(p Problem) bool { return p == problem || p.Module != "" && p.Module == problem.Module }) {
+			problems = append(problems, problem)
+		}
+	}
+	return problems
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -17,24 +18,27 @@ type program struct {
 	Request
 	*finder
 	reader source.Reader
-	// facts is keyed by file.
+	entry  entry
+	// facts is keyed by file. The script that stands for an entry has the key "".
 	facts map[string]source.Facts
 	// added holds the directories that the program may put on sys.path.
 	added []place
+	// project holds the project's directories, once a hint has needed them.
+	project []string
 }
 
 func (p *program) main() *module { return &module{name: "__main__", file: p.Script, origin: own} }
+
+// files lists the own modules that have been read.
+func (p *program) files() []string {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(p.facts)), func(file string) bool { return file == "" })
+}
 
 // load reads the modules one level of imports at a time, so that Python starts once for each level.
 func (p *program) load(ctx context.Context) error {
 	queued := map[*module]bool{}
 	for level := []*module{p.main()}; len(level) > 0; {
-		files := make([]*statcache.File, len(level))
-		for i, m := range level {
-			files[i] = &statcache.File{Path: m.file}
-			files[i].Stat, _ = statcache.Of(m.file)
-		}
-		facts, err := p.reader.Read(ctx, files)
+		facts, err := p.read(ctx, level)
 		if err != nil {
 			return err
 		}
@@ -53,6 +57,18 @@ func (p *program) load(ctx context.Context) error {
 		level = next
 	}
 	return nil
+}
+
+func (p *program) read(ctx context.Context, level []*module) ([]source.Facts, error) {
+	if level[0].file == "" {
+		return []source.Facts{p.entry.facts()}, nil
+	}
+	files := make([]*statcache.File, len(level))
+	for i, m := range level {
+		files[i] = &statcache.File{Path: m.file}
+		files[i].Stat, _ = statcache.Of(m.file)
+	}
+	return p.reader.Read(ctx, files)
 }
 
 // imports returns a module's imports in order, with the relative ones made absolute.
@@ -77,9 +93,8 @@ func (p *program) imports(m *module) []source.Import {
 // submodules returns the modules among what `from package import` names.
 func (p *program) submodules(statement source.Import) (found []*module) {
 	for _, name := range statement.Names {
-		name = statement.Module + "." + name
-		if chain, _ := p.resolve(name); len(chain) > 0 && chain[len(chain)-1].name == name {
-			found = append(found, chain[len(chain)-1])
+		if m := p.find(statement.Module + "." + name); m != nil {
+			found = append(found, m)
 		}
 	}
 	return found
@@ -100,7 +115,7 @@ func (p *program) onAddedPath(ctx context.Context, name string) bool {
 			if !facts.ChangesPath {
 				continue
 			}
-			entries, _ := p.reader.PathEntries(ctx, p.Script, file, p.Host.Dir, p.Host.ScanCache("checks")) // It only spares a warning.
+			entries, _ := p.reader.PathEntries(ctx, cmp.Or(p.Script, file), file, p.Host.Dir, p.Host.ScanCache("checks")) // It only spares a warning.
 			for _, entry := range entries {
 				p.added = append(p.added, place{entry, unseen})
 			}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"sparkship/envpack/find"
 	"sparkship/envpack/internal/probe"
 	"sparkship/internal/disk"
 	"sparkship/internal/lazy"
@@ -16,11 +15,11 @@ import (
 
 // maySupply is the last look before a job is refused: could something that has run have made the module importable?
 func (p *program) maySupply(f finding, known libraries) bool {
-	if f.Module == "" {
+	if f.Module == "" || f.Function != "" {
 		return false
 	}
 	// A library may put the project on the path, or teach Python a new kind of file.
-	if len(f.past.libraries) > 0 && (f.Nearby != "" || p.hasOtherFile(f.Module)) {
+	if len(f.past.libraries) > 0 && (!strings.Contains(f.Module, ".") && p.nearby(f.Module) != "" || p.hasOtherFile(f.Module)) {
 		return true
 	}
 	if f.past.called && p.namesFileOf(f.Module) {
@@ -37,18 +36,6 @@ func (p *program) maySupply(f finding, known libraries) bool {
 		}
 	}
 	return false
-}
-
-// nearby returns a directory of the project that holds a module although it is not on the import path.
-func (p *program) nearby(name string) string {
-	for _, dir := range append(find.ProjectDirs(filepath.Dir(p.Script)), p.Host.Dir) {
-		for _, dir := range []string{dir, dir + "/src"} {
-			if m := p.search(name, []place{{dir, own}}); m != nil && (len(m.places) == 0 || len(disk.Glob(m.places[0].path, "*.py")) > 0) {
-				return dir
-			}
-		}
-	}
-	return ""
 }
 
 func (p *program) ownPlaces() []place {

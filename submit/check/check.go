@@ -21,7 +21,7 @@ func Check(ctx context.Context, j job.Job, choice choose.Choice, image *envpack.
 		}
 	}
 	script, local := j.LocalScript()
-	if !local || image.Env == nil {
+	if !local && !j.Line.HasMain || image.Env == nil {
 		return nil
 	}
 	return checkImports(ctx, j, choice, image, script)

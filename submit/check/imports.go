@@ -2,31 +2,25 @@ package check
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
-
 	"sparkship/envpack"
 	"sparkship/envpack/importcheck"
 	"sparkship/internal/disk"
-	"sparkship/internal/hint"
 	"sparkship/submit/choose"
 	"sparkship/submit/job"
 	"sparkship/submit/scan"
 )
-
-const problemsShown = 8
 
 func checkImports(ctx context.Context, j job.Job, choice choose.Choice, image *envpack.Image, script string) error {
 	cacheDir, err := j.CacheDir()
 	if err != nil {
 		return err
 	}
-	r := importcheck.Request{Host: scan.Host(j, cacheDir), Python: image.Env.Python, Script: script}
+	r := importcheck.Request{Host: scan.Host(j, cacheDir), Python: image.Env.Python, Script: script, Main: j.Line.Main}
 	if image.Python != nil {
 		r.Content = image.Digest().String()
 	}
@@ -41,13 +35,13 @@ func checkImports(ctx context.Context, j job.Job, choice choose.Choice, image *e
 		return ctx.Err()
 	}
 	if len(report.Fatal) > 0 {
-		return describe("the job would fail", report.Fatal, choice, "; `--ship-skip-check` submits it as it is")
+		return describe("the job would fail", report.Fatal, r.Main, choice, "; `--ship-skip-check` submits it as it is")
 	}
 	possible := slices.DeleteFunc(report.Possible, func(p importcheck.Problem) bool {
 		return p.Module != "" && strings.Contains(packages, strings.ToLower(p.Module))
 	})
 	if len(possible) > 0 {
-		j.Console.Warn(describe("the job may fail", possible, choice, "; `--ship-skip-check` silences this"))
+		j.Console.Warn(describe("the job may fail", possible, r.Main, choice, "; `--ship-skip-check` silences this"))
 	}
 	return nil
 }
@@ -66,7 +60,7 @@ func addBrought(r *importcheck.Request, j job.Job) {
 		stem, _, _ := strings.Cut(name, ".")
 		_, isPyFile := pyFiles[name]
 		switch extension := strings.ToLower(filepath.Ext(name)); {
-		case all[name] == r.Script:
+		case all[name] == r.Script && r.Script != "", j.Line.HasMain && all[name] == j.Line.Resource:
 		case slices.Contains([]string{".py", ".pyc", ".so"}, extension), extension == "" && !isPyFile:
 			r.Names = append(r.Names, stem)
 		case !isPyFile && !slices.Contains([]string{".jar", ".zip", ".egg", ".whl"}, extension):
@@ -104,34 +98,4 @@ func addPythonPaths(r *importcheck.Request, j job.Job) {
 			r.Brought, r.MayGetMore = append(r.Brought, path), true
 		}
 	}
-}
-
-func describe(verdict string, problems []importcheck.Problem, choice choose.Choice, wayOut string) error {
-	var lines, fixes, packages []string
-	for _, p := range problems[:min(len(problems), problemsShown)] {
-		at := fmt.Sprintf("line %d of `%s`", p.Line, p.File)
-		switch {
-		case p.Module == "":
-			lines = append(lines, fmt.Sprintf("%s has a syntax error for the Python of %s: %s", at, choice.Describe(), p.Syntax))
-			fixes = append(fixes, "correct the line, or choose the Python that it was written for")
-		case p.Own:
-			lines = append(lines, fmt.Sprintf("%s imports `%s`, which the job's own package lacks", at, p.Module))
-			fixes = append(fixes, "add that module, or correct its name")
-		default:
-			lines = append(lines, fmt.Sprintf("%s imports `%s`, which is not in %s", at, p.Module, choice.Describe()))
-			if p.Nearby != "" {
-				fixes = append(fixes, fmt.Sprintf("put `%s` on PYTHONPATH", p.Nearby))
-			} else {
-				packages = append(packages, p.Package())
-			}
-		}
-	}
-	if more := len(problems) - problemsShown; more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more", more))
-	}
-	if len(packages) > 0 {
-		fixes = append(fixes, fmt.Sprintf("install the package, which is probably `%s`, or add it for this job with `--ship-pip %s`",
-			strings.Join(packages, "` and `"), shellquote.Join(strings.Join(packages, " "))))
-	}
-	return hint.Errorf(strings.Join(slices.Compact(fixes), "; ")+wayOut, "%s: %s", verdict, strings.Join(lines, "\n"))
 }
