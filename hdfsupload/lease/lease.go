@@ -69,14 +69,16 @@ func (t *Table) File(name string) string {
 	return filepath.Join(t.dirs[0], t.prefix+name)
 }
 
-// Prune removes the notes with these suffixes that have not been written for so long.
-func (t *Table) Prune(age time.Duration, suffixes ...string) {
+// Prune removes the notes and locks, of whichever store, that nobody holds or has written for so long.
+func (t *Table) Prune(age time.Duration) {
 	for _, dir := range t.dirs {
-		for _, suffix := range append(suffixes, packingSuffix) {
-			for _, file := range disk.Glob(dir, t.prefix+"*"+suffix) {
-				if info, err := os.Stat(file); err == nil && time.Since(info.ModTime()) > age {
-					_ = os.Remove(file) // It is small.
-				}
+		for _, file := range disk.Glob(dir, "*") {
+			if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() || time.Since(info.ModTime()) <= age {
+				continue
+			}
+			if l, err := lock.Try(file, lock.Exclusive); err == nil {
+				_ = os.Remove(file) // It is small.
+				l.Release()
 			}
 		}
 	}

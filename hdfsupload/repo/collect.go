@@ -33,7 +33,7 @@ type Kept struct {
 func (r *Repo) Collect(ctx context.Context, sweep Sweep) (removed []Item, kept []Kept, err error) {
 	if !sweep.DryRun {
 		r.clearSpool()
-		r.Leases.Prune(max(sweep.OlderThan, Grace), memoSuffix)
+		r.Leases.Prune(max(sweep.OlderThan, Grace))
 	}
 	// Under a full quota, each round makes room for more marks, at the cost of the records' descriptions.
 	sources := map[string]string{}

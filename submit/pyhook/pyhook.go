@@ -47,14 +47,23 @@ func Startup() map[string]string {
 	return files
 }
 
-// install writes files into the cache, once. It names their directory after the content, so a running driver's copy
-// never changes.
+// Script puts an application file into the cache, and returns its path.
+func Script(cacheDir, name, text string) (string, error) {
+	dir, err := install(cacheDir, map[string]string{name: text})
+	return filepath.Join(dir, name), err
+}
+
+// install writes files into the cache, once, and holds them. It names their directory after the content, so a running
+// driver's copy never changes.
 func install(cacheDir string, files map[string]string) (string, error) {
 	hash := sha256.New()
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		fmt.Fprintf(hash, "%s\x00%s\x00", name, files[name])
 	}
-	dir := filepath.Join(cacheDir, "hook", fmt.Sprintf("%.8x", hash.Sum(nil)))
+	dir := filepath.Join(home(cacheDir), fmt.Sprintf("%.8x", hash.Sum(nil)))
+	if err := hold(dir); err != nil {
+		return "", err
+	}
 	// A cleaner of old files may have taken some, and Python would go on without a word.
 	for name, text := range files {
 		if err := ensureFile(filepath.Join(dir, name), text); err != nil {

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -17,10 +15,11 @@ import (
 	"sparkship/internal/hint"
 	"sparkship/submit/flow"
 	"sparkship/submit/job"
+	"sparkship/submit/pyhook"
 )
 
 //go:embed probes/on_executor.py
-var executorProbe []byte
+var executorProbe string
 
 const (
 	clusterCheckTimeout = 10 * time.Minute
@@ -40,13 +39,8 @@ func checkCluster(ctx context.Context, j job.Job, cacheDir string) (string, erro
 	if !j.Ships() {
 		return "", hint.Errorf("name one with `--master`, or set HADOOP_CONF_DIR", "no cluster to check: the master is `%s`", j.Invocation.Master.Text)
 	}
-	dir, err := os.MkdirTemp(cacheDir, "doctor-")
+	script, err := pyhook.Script(cacheDir, "sparkship_doctor.py", executorProbe)
 	if err != nil {
-		return "", err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	script := filepath.Join(dir, "sparkship_doctor.py")
-	if err := os.WriteFile(script, executorProbe, 0o600); err != nil {
 		return "", err
 	}
 	words := append(j.Line.SparkOptions(), "--master", j.Invocation.Master.Text, "--deploy-mode", "client", "--num-executors", "1")

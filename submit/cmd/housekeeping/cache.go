@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,20 +16,26 @@ import (
 	"sparkship/internal/lock"
 	"sparkship/submit/job"
 	"sparkship/submit/publish"
+	"sparkship/submit/pyhook"
 	"sparkship/submit/storage"
 )
 
-// collectCache removes old builds and old scans.
+// collectCache removes old builds, scans and start-up files.
 func collectCache(cacheDir string, olderThan time.Duration, dryRun bool) ([]item, error) {
 	builds, buildsErr := build.Collect(cacheDir, olderThan, dryRun)
 	scans, scansErr := collectScans(cacheDir, olderThan, dryRun)
-	return append(items(nil, builds), scans...), errors.Join(buildsErr, scansErr)
+	removed := append(items(nil, builds), scans...)
+	hooks, hooksErr := pyhook.Collect(cacheDir, time.Now().Add(-olderThan), dryRun)
+	for _, dir := range slices.Sorted(maps.Keys(hooks)) {
+		removed = append(removed, item{Kind: "hook", Location: dir, Size: hooks[dir]})
+	}
+	return removed, errors.Join(buildsErr, scansErr, hooksErr)
 }
 
 // collectSpare cleans the cache that submits have used while the usual one was full.
 func collectSpare(ctx context.Context, j job.Job, cacheDir string, olderThan time.Duration) ([]item, error) {
 	spare := job.SpareCache()
-	if spare == cacheDir || !disk.Exists(filepath.Join(spare, "locks")) || disk.MakePrivate(spare, os.Lstat) != nil {
+	if spare == cacheDir || !disk.Exists(spare) || disk.MakePrivate(spare, os.Lstat) != nil {
 		return nil, nil
 	}
 	store, err := hdfsupload.Open(ctx, hdfsupload.Config{CacheDir: spare, Environ: j.SiteVars, DryRun: j.DryRun, Log: j.Console.Log})

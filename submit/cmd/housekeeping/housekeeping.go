@@ -70,7 +70,7 @@ func List(caller job.Caller) *cli.Command {
 // Collect returns `sparkship gc`.
 func Collect(caller job.Caller) *cli.Command {
 	return &cli.Command{
-		Name: "gc", Usage: "remove unused images, abandoned uploads, old builds and old scans, or only the named images",
+		Name: "gc", Usage: "remove unused images, abandoned uploads, old builds and the rest of the cache, or only the named images",
 		ArgsUsage: "[" + flags.Image + "...]", Args: true, Action: flags.WithStore(caller, collect),
 		Flags: flags.Cluster([]cli.Flag{
 			&cli.StringFlag{Name: "older-than", Value: "30d", Usage: "remove what has been unused for this `TIME`, such as 30d or 12h"},
