@@ -74,6 +74,24 @@ func TestSettingsOfTheFirstReleaseStillRun(t *testing.T) {
 	equal(t, "files left", len(filesBelow(t, e.store())), 0)
 }
 
+func TestAnImageRunsItsMainWithItsVariables(t *testing.T) {
+	testbed.Exhaustive(t)
+	e := newEdge(t)
+	project := filepath.Join(e.root, "project")
+	writeFile(t, filepath.Join(project, "pyproject.toml"), "[tool.sparkship]\nsetenv = { STAGE = 'a $first' }")
+	writeFile(t, filepath.Join(project, "etl.py"), `import os, sys, pyspark
+def main():
+    with pyspark.SparkContext() as sc:
+        print("answer:", sys.argv[1], os.environ["STAGE"], sc.parallelize([0], 1).map(lambda _: os.environ["STAGE"]).first())
+`)
+	first := e.ok("-C", project, "spark-submit", "--master", "yarn", "--ship-env", numpyVenv(t), "--ship-main", "etl:main", "1")
+	must(t, os.RemoveAll(project))
+	writeFile(t, e.file("pyproject.toml"), "[tool.sparkship]\nsetenv = { STAGE = 'today' }")
+	for _, mode := range []string{"cluster", "client"} {
+		e.onYARN(mode, "--ship-image", submitted.FindStringSubmatch(first.stderr)[1], mode).printed("answer: " + mode + " a $first a $first")
+	}
+}
+
 func TestAJobRunsAgainFromItsApplicationID(t *testing.T) {
 	e := newEdge(t)
 	project, env := filepath.Join(e.root, "project"), filepath.Join(e.root, "venv")

@@ -43,7 +43,7 @@ func Restore(ctx context.Context, saved Saved, h host.Host, onThisHost bool) (*I
 		return nil, err
 	}
 	im := &Image{
-		Saved: &saved, Python: m.Python, Manifest: m, DataDirs: map[string]string{},
+		Saved: &saved, Python: m.Python, Manifest: m, Start: StartOf(saved.ManifestJSON), DataDirs: map[string]string{},
 		request: Request{Host: h}, manifestJSON: saved.ManifestJSON, digest: digest.Of(saved.ManifestJSON),
 	}
 	layers := m.Layers
@@ -63,11 +63,11 @@ func Restore(ctx context.Context, saved Saved, h host.Host, onThisHost bool) (*I
 	return im, err
 }
 
-// ScriptFile returns a file on this host that holds a restored image's script.
-func (im *Image) ScriptFile(ctx context.Context) (string, error) {
-	script := filepath.Join(assembly.CodeDir, im.Manifest.Script)
+// CodeFile returns a copy on this host of one of a restored image's Files.
+func (im *Image) CodeFile(ctx context.Context, name string) (string, error) {
+	file := filepath.Join(assembly.CodeDir, name)
 	if im.Env.Prefix != "" {
-		return filepath.Join(im.Env.Prefix, script), nil
+		return filepath.Join(im.Env.Prefix, file), nil
 	}
 	code := slices.DeleteFunc(slices.Clone(im.Archives), func(a *Archive) bool { return a.Kind != Code })
 	dir, err := im.download(ctx, "code", code)
@@ -75,11 +75,11 @@ func (im *Image) ScriptFile(ctx context.Context) (string, error) {
 		return "", err
 	}
 	for _, a := range code {
-		if _, err := os.Stat(filepath.Join(dir, a.Alias, script)); err == nil {
-			return filepath.Join(dir, a.Alias, script), nil
+		if _, err := os.Stat(filepath.Join(dir, a.Alias, file)); err == nil {
+			return filepath.Join(dir, a.Alias, file), nil
 		}
 	}
-	return "", fmt.Errorf("none of the image's layers holds its script `%s`", im.Manifest.Script)
+	return "", fmt.Errorf("none of the image's layers holds its file `%s`", name)
 }
 
 // The starter runs the interpreter in the container's directory, as a node does. From there it enters the image's project.

@@ -22,6 +22,7 @@ type Request struct {
 	// Source is empty if the job keeps its own Python.
 	Source build.Source
 	Job    Job
+	Start  Start
 	Data   []Data
 	// Exclude holds globs that are left out, and Include those that travel after all: the user's own files, or by an
 	// absolute path this host's libraries and their data.

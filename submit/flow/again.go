@@ -9,6 +9,7 @@ import (
 	"sparkship/submit/launch"
 	"sparkship/submit/publish"
 	"sparkship/submit/restore"
+	"sparkship/submit/scan"
 	"sparkship/submit/storage"
 )
 
@@ -27,6 +28,9 @@ func again(ctx context.Context, j job.Job) (r Result, err error) {
 	defer storage.Close(store)
 	r.Choice = choose.Choice{Rule: 1, Reason: "it is that of the image named by " + j.Settings.Image.Origin}
 	if r.Job, r.Image, err = restore.Restore(ctx, j, store); err != nil {
+		return r, err
+	}
+	if err = scan.CheckSetenv(r.Job, r.Image.Env != nil); err != nil {
 		return r, err
 	}
 	if j.Ships() {

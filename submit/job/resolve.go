@@ -171,8 +171,11 @@ func (j *Job) readSettings() error {
 	if warning := j.Given.CheckPassedOn(); warning != nil {
 		j.Console.Warn(warning)
 	}
-	if j.Given.Project, err = j.projectSettings(j.Console.Warn); err != nil {
-		return err
+	// An image brings its own project, but the program of `run` is the one on this host.
+	if j.Given.Value("image").Text == "" || j.StartsProgram {
+		if j.Given.Project, err = j.projectSettings(j.Console.Warn); err != nil {
+			return err
+		}
 	}
 	j.Settings, err = j.Given.Read()
 	return err

@@ -15,7 +15,7 @@ var choosesEnvironment = []string{"env", "pip", "python", "uv", "poetry", "conda
 
 // Session returns what any driver that is started for the job must remember.
 func Session(j job.Job) (s pyhook.Session, err error) {
-	s.Dir = j.Dir
+	s.Dir, s.Main = j.Dir, j.Line.Main
 	s.Flags = slices.DeleteFunc(slices.Clone(j.Given.Flags), func(o confgen.Option) bool { return slices.Contains(choosesEnvironment, o.Name) })
 	s.Options = UnrecordedOptions(j.Line)
 	s.Program, err = os.Executable()

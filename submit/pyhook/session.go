@@ -28,6 +28,8 @@ type Session struct {
 	// Master and PythonPath are those of the submit line. With no Master there was no line: every context is then shipped
 	// afresh, with the driver's own directory and PYTHONPATH.
 	Master, PythonPath string
+	// Main is the line's `--ship-main`.
+	Main string
 	// Python runs the chosen environment on this host. With neither it nor a Master, the driver's own is shipped.
 	Python string
 	// SparkZips are lent to an environment that has no pyspark, with their SparkHome.
@@ -44,6 +46,8 @@ type Question struct {
 	// Dir is the job's working directory. Script is empty in a shell, a notebook or an installed program.
 	Dir, Script string
 	Args        []string
+	// Main is the session's, where there is no Script. The hook leaves it to sparkship.
+	Main string `json:"-"`
 	// ImportDirs are what the driver has added to sys.path, and Modules those of its own that it has imported.
 	ImportDirs, Modules []string
 }

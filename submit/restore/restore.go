@@ -3,11 +3,11 @@
 package restore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"path"
-	"slices"
 
 	"sparkship/confgen"
 	"sparkship/envpack"
@@ -16,19 +16,14 @@ import (
 	"sparkship/internal/digest"
 	"sparkship/internal/hint"
 	"sparkship/submit/job"
-	"sparkship/submit/settings"
+	"sparkship/submit/pyhook"
 )
 
-// Restore returns the image, and the job with the image's script as its application file. store must stay open
+// Restore returns the image, and the job with the image's script and its project's variables. store must stay open
 // until the image has been published.
 func Restore(ctx context.Context, j job.Job, store *hdfsupload.Store) (job.Job, *envpack.Image, error) {
 	if err := refuseChanges(j); err != nil {
 		return j, nil, err
-	}
-	setenv, _ := settings.Find("setenv")
-	if slices.ContainsFunc(j.Given.Values(setenv), func(v confgen.Value) bool { return v.Source == confgen.ProjectFile }) {
-		j.Console.Warn(hint.Errorf("give each with `--ship-setenv` to be sure of its value",
-			"an image holds no variables, so the job gets those that the project's `setenv` has today"))
 	}
 	stored, _, err := store.Load(ctx, j.Settings.Image.Text)
 	if err != nil {
@@ -51,11 +46,14 @@ func Restore(ctx context.Context, j job.Job, store *hdfsupload.Store) (job.Job, 
 	if image.Env != nil && image.Env.Prefix != "" {
 		j.Console.Log.Info().Msgf("the driver runs in a copy of the image %s, under `%s`", image.Digest().Short(), path.Dir(image.Env.Prefix))
 	}
+	if j, err = withVariables(ctx, j, image); err != nil {
+		return j, nil, err
+	}
 	j, err = withScript(ctx, j, image)
 	return j, image, err
 }
 
-// refuseChanges passes over what a variable, the project or the site sets, which is meant for jobs that are made anew.
+// refuseChanges passes over what a variable or the site sets, which is meant for jobs that are made anew.
 func refuseChanges(j job.Job) error {
 	for _, name := range []string{"env", "pip", "python", "data", "include", "exclude"} {
 		if value := j.Given.Value(name); value.Text != "" && value.Source >= confgen.ConfOption {
@@ -66,7 +64,7 @@ func refuseChanges(j job.Job) error {
 }
 
 func withScript(ctx context.Context, j job.Job, image *envpack.Image) (job.Job, error) {
-	name, script := image.Digest().Short(), image.Manifest.ScriptInProject()
+	name, script := image.Digest().Short(), cmp.Or(image.Manifest.ScriptInProject(), image.Start.Main)
 	switch {
 	case j.Purpose == job.Command || j.Interactive():
 		return j, nil
@@ -79,12 +77,28 @@ func withScript(ctx context.Context, j job.Job, image *envpack.Image) (job.Job, 
 		j.Console.Warn(hint.Errorf("leave the application file out, or give the job's own",
 			"running `%s` of the image %s in place of `%s`", script, name, j.Line.Resource))
 	}
-	file, err := image.ScriptFile(ctx)
+	file, err := applicationFile(ctx, j, image)
 	if err != nil {
 		return j, err
 	}
 	invocation := *j.Invocation
 	invocation.Line = j.Line.WithResource(file, j.Line.AppArgs)
+	invocation.Main, invocation.HasMain = image.Start.Main, image.Start.Main != ""
 	j.Line, j.Invocation = invocation.Line, &invocation
 	return j, nil
+}
+
+func applicationFile(ctx context.Context, j job.Job, image *envpack.Image) (string, error) {
+	main := image.Start.Main
+	if main == "" {
+		return image.CodeFile(ctx, image.Manifest.Script)
+	}
+	if !confgen.ValidMain(main) {
+		return "", fmt.Errorf("the image's manifest is damaged: %q names no module", main)
+	}
+	cacheDir, err := j.CacheDir()
+	if err != nil {
+		return "", err
+	}
+	return pyhook.MainScript(cacheDir, main)
 }

@@ -16,9 +16,9 @@ import (
 func Check(j job.Job, choice choose.Choice) error {
 	hasEnv := choice.HasEnvironment()
 	if !hasEnv && len(j.Settings.Data) == 0 {
-		return checkSetenv(j, hasEnv)
+		return CheckSetenv(j, hasEnv)
 	}
-	return cmp.Or(checkAliases(j, hasEnv), checkSparkShipsArchives(j), checkSetenv(j, hasEnv))
+	return cmp.Or(checkAliases(j, hasEnv), checkSparkShipsArchives(j), CheckSetenv(j, hasEnv))
 }
 
 // checkAliases refuses two things under one name, of which Spark would silently let one win.
@@ -62,8 +62,8 @@ func checkSparkShipsArchives(j job.Job) error {
 	return nil
 }
 
-// checkSetenv refuses a value that only a shipped environment's start-up hook could carry intact.
-func checkSetenv(j job.Job, hasEnv bool) error {
+// CheckSetenv refuses a value that only a shipped environment's start-up hook could carry intact.
+func CheckSetenv(j job.Job, hasEnv bool) error {
 	for _, name := range slices.Sorted(maps.Keys(j.Settings.Setenv)) {
 		if name == "PYSPARK_PYTHON" || name == "PYSPARK_DRIVER_PYTHON" {
 			return hint.Errorf("choose the Python with `--ship-env`", "cannot set %s with `setenv`", name)

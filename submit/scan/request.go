@@ -37,7 +37,7 @@ func request(j job.Job, choice choose.Choice, cacheDir string, o options) envpac
 	if store, err := url.Parse(s.Store); err == nil && (store.Scheme == "" || store.Scheme == "file") && store.Path != "" {
 		r.Job.Never = []string{disk.Absolute(j.Dir, store.Path)}
 	}
-	r.Source.PipDir = s.PipDir
+	r.Source.PipDir, r.Start = s.PipDir, start(j)
 	if j.Driver != nil {
 		r.Job.ImportDirs, r.Job.Modules = j.Driver.ImportDirs, j.Driver.Modules
 	} else if module, _, _ := strings.Cut(j.Line.Main, ":"); j.Line.HasMain {
@@ -49,6 +49,19 @@ func request(j job.Job, choice choose.Choice, cacheDir string, o options) envpac
 		}
 	}
 	return r
+}
+
+// start holds what `image` needs to run the job again.
+func start(j job.Job) envpack.Start {
+	s := envpack.Start{Main: j.Line.Main}
+	if j.Driver != nil {
+		s.Main = j.Driver.Main
+	}
+	for _, pair := range j.Given.Project["setenv"] {
+		name, _, _ := strings.Cut(pair.Text, "=")
+		s.Variables, s.Settings = append(s.Variables, name), pair.Origin
+	}
+	return s
 }
 
 // Host describes this host to envpack.

@@ -42,6 +42,9 @@ func answer(ctx context.Context, caller job.Caller) (reply pyhook.Answer, err er
 	}
 	_ = os.Chdir(session.Dir) // If it has gone, a relative path in the settings is reported as missing.
 	caller.Dir = question.Dir
+	if question.Script == "" {
+		question.Main = session.Main
+	}
 	options := session.Options
 	if session.Master != "" { // Spark has added the site's entries and its own.
 		caller.Vars = caller.Vars.With("PYTHONPATH", session.PythonPath)
