@@ -5,7 +5,7 @@ import "sparkship/envpack/fault"
 var scanFixes = map[fault.Kind]string{
 	fault.NotAnEnvironment:    "give `--ship-env` the directory of a venv or a conda environment, or a Python interpreter",
 	fault.NotData:             "give `--ship-data` a directory that holds only the job's data",
-	fault.FileNeedsLauncher:   "send it with Spark's `--files`, or put it in a directory",
+	fault.FileNeedsLauncher:   "name an environment with `--ship-env`, give `--ship-data` a directory that holds the file, or send it with Spark's `--files`",
 	fault.BadGlob:             "close its brackets, or put a backslash before a literal `[` or `{`",
 	fault.TooMuch:             "leave out what the job does not need with `--ship-exclude`",
 	fault.ProjectTooLarge:     "for all of it to travel, have git ignore its data, or leave that out with `--ship-exclude`",
