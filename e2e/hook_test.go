@@ -98,6 +98,24 @@ func TestRunShipsEachContext(t *testing.T) {
 	e.checkSession(second, env, "edited")
 }
 
+func TestRunKnowsSparksPackages(t *testing.T) {
+	e := newEdge(t)
+	e.activate(venv(t, "metadata-venv", "/usr/bin/python3", "setuptools==69.5.1", "importlib-metadata==8.5.0", "pip==24.3.1"))
+	writeFile(t, e.file("plugin-1.dist-info/METADATA"), "Metadata-Version: 2.1\nName: plugin\nVersion: 1\nRequires-Dist: pyspark[sql]>=3\nRequires-Dist: py4j\n")
+	writeFile(t, e.file("plugin-1.dist-info/entry_points.txt"), "[things]\nthing = os:name\n")
+	writeFile(t, e.file("job.py"), `import importlib.metadata as standard
+first = standard.version("pyspark")
+import importlib_metadata as backport
+second = backport.version("pyspark")
+import pkg_resources, pyspark
+print(first == second == pyspark.__version__, pkg_resources.load_entry_point("plugin", "things", "thing"))
+`)
+	e.ok("sparkship", "run", "python", "job.py").printed("True posix")
+	if listed := e.ok("sparkship", "run", "python", "-m", "pip", "freeze").stdout; strings.Contains(listed, "pyspark") {
+		t.Errorf("pip takes pyspark for installed:\n%s", listed)
+	}
+}
+
 func TestScriptPicksItsMaster(t *testing.T) {
 	e := newEdge(t)
 	env := e.withSessions()

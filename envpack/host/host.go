@@ -86,6 +86,16 @@ func (f Framework) Supplies(base string) bool {
 	})
 }
 
+// Metadata returns the directory and the text of the METADATA by which importlib.metadata and pkg_resources know one of
+// the framework's packages.
+func (f Framework) Metadata(name, version string) (dir, text string) {
+	text = "Metadata-Version: 2.1\nName: " + name + "\nVersion: " + version + "\n"
+	for _, extra := range f.Extras[name] {
+		text += "Provides-Extra: " + extra + "\n"
+	}
+	return name + "-" + strings.ReplaceAll(version, "-", "_") + ".dist-info", text
+}
+
 // Owns reports whether an entry of the import path, links resolved, is the framework's.
 func (f Framework) Owns(entry string) bool {
 	return f.Supplies(path.Base(entry)) && path.Ext(entry) != "" || f.IsOwnPath != nil && f.IsOwnPath(entry)

@@ -8,6 +8,7 @@ import (
 	"sparkship/envpack"
 	"sparkship/submit/job"
 	"sparkship/submit/pyhook"
+	"sparkship/submit/spark"
 )
 
 // choosesEnvironment names the settings that have done their work once a driver runs. They may hold credentials.
@@ -18,6 +19,13 @@ func Session(j job.Job) (s pyhook.Session, err error) {
 	s.Dir, s.Main = j.Dir, j.Line.Main
 	s.Flags = slices.DeleteFunc(slices.Clone(j.Given.Flags), func(o confgen.Option) bool { return slices.Contains(choosesEnvironment, o.Name) })
 	s.Options = UnrecordedOptions(j.Line)
+	cacheDir, err := j.CacheDir()
+	if err != nil {
+		return s, err
+	}
+	if s.Metadata, err = pyhook.Metadata(cacheDir, spark.Framework(j.Spark.Home)); err != nil {
+		return s, err
+	}
 	s.Program, err = os.Executable()
 	return s, err
 }

@@ -35,6 +35,8 @@ type Session struct {
 	// SparkZips are lent to an environment that has no pyspark, with their SparkHome.
 	SparkHome string
 	SparkZips []string
+	// Metadata is a directory that describes Spark's packages to an environment that does not know them.
+	Metadata string
 }
 
 // A Question is what the hook asks as a SparkContext is made.

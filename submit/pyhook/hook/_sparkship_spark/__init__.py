@@ -9,7 +9,7 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
-    from typing import Any, Dict, Optional, Set
+    from typing import Any, Dict, List, Optional, Set
 
 NODE_PYTHON = "./sparkship_env/bin/python"
 
@@ -48,6 +48,8 @@ class Finder:
         self._seeking: "Set[str]" = set()
 
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Optional[ModuleSpec]":
+        if name == "pkg_resources" and SESSION:
+            lend_metadata()
         if name in self._seeking or name not in PATCHES and name not in ("pyspark", "py4j"):
             return None
         from importlib.util import find_spec
@@ -63,6 +65,27 @@ class Finder:
         if spec is not None and name in PATCHES:
             spec.loader = PatchingLoader(spec.loader)  # type: ignore[assignment]
         return spec
+
+    def find_distributions(self, context: "Any" = None) -> "List[Any]":
+        """Tells importlib.metadata, or its backport, of those of Spark's packages that the environment does not know.
+
+        An installer names the directories that it searches, and so does not take them for installed.
+        """
+        directory = session().get("Metadata") if SESSION and getattr(context, "path", None) is sys.path else None
+        if not directory:
+            return []
+        ask = type(context)
+        find = sys.modules[ask.__module__].MetadataPathFinder().find_distributions
+        ours = find(ask(name=context.name, path=[directory]))
+        return [found for found in ours if not any(find(ask(name=found.metadata["Name"])))]
+
+
+def lend_metadata() -> None:
+    """pkg_resources asks no finder. It reads sys.path as it loads, where the environment's own come first."""
+    directory = session().get("Metadata")
+    if directory and directory not in sys.path:
+        sys.path.append(directory)
+        START_PATH.append(directory)
 
 
 def lend_pyspark() -> bool:
