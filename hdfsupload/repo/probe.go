@@ -40,7 +40,7 @@ func (r *Repo) Probe(ctx context.Context, write bool) (looksPublic bool, err err
 }
 
 // Damaged returns the user's archives that are cut short or have lost a block, less those that have been replaced.
-// Only a fsys.BlockChecker can tell the latter.
+// Only a fsys.BlockChecker can tell the latter, and an object store has no blocks.
 func (r *Repo) Damaged(ctx context.Context) (damaged []string, err error) {
 	inv, err := r.takeInventory(ctx)
 	if err != nil {
@@ -65,7 +65,7 @@ func (r *Repo) Damaged(ctx context.Context) (damaged []string, err error) {
 			files = append(files, rec.archive)
 		}
 	}
-	if checker, ok := r.FS.(fsys.BlockChecker); ok {
+	if checker, ok := r.FS.(fsys.BlockChecker); ok && !r.Bucket {
 		files, err = checker.LostBlocks(ctx, files)
 		damaged = append(damaged, files...)
 	}
