@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"sparkship/e2e/hadoop"
 	"sparkship/e2e/testbed"
 	"sparkship/internal/digest"
 )
@@ -38,16 +38,20 @@ func (s *site) fill(t *testing.T, images int) {
 func TestLargeStoreAndDistantNameNode(t *testing.T) {
 	testbed.Exhaustive(t)
 	const images = 5000
-	s, layers, calls := nativeSite(t), many("package"), make(chan struct{}, 100*images)
+	s, layers := nativeSite(t), many("package")
 	s.ensure(t, layers...)
 	s.fill(t, images)
 	for _, delay := range []time.Duration{0, 20 * time.Millisecond} {
-		s.Overrides = hadoop.PairSettings(hadoop.Nameservice, countCalls(t, "localhost:"+s.cluster.Do(t, "active-port"), delay, calls))
-		measure := func(what string, most int, work func(*Store)) {
-			start, before := time.Now(), len(calls)
+		var calls atomic.Int32
+		s.watchCalls(t, func([]byte) {
+			calls.Add(1)
+			time.Sleep(delay)
+		})
+		measure := func(what string, most int32, work func(*Store)) {
+			start, before := time.Now(), calls.Load()
 			work(s.open(t))
-			t.Logf("%v away: %s took %.2f s and %d calls", delay, what, time.Since(start).Seconds(), len(calls)-before)
-			equal(t, "few enough calls", len(calls)-before <= most, true)
+			t.Logf("%v away: %s took %.2f s and %d calls", delay, what, time.Since(start).Seconds(), calls.Load()-before)
+			equal(t, "few enough calls", calls.Load()-before <= most, true)
 		}
 		changed := imageOf(append(layers[1:len(layers):len(layers)], small(fmt.Sprint("new", delay)))...)
 		publish := func(store *Store) { must(store.Publish(t.Context(), changed))(t) }

@@ -22,7 +22,8 @@ import (
 const (
 	// A further connection takes two round trips to open, so it pays from about this many paths on.
 	pathsPerConnection = 4
-	maxConnections     = 16
+	// A listing of a large store is all round trips. A NameNode queues 1,000 calls at its default settings.
+	maxConnections = 128
 )
 
 // each makes one repeatable call per path, several at a time if there are many, and stops after a failure.
