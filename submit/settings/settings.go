@@ -50,6 +50,9 @@ func (g Given) Read() (Settings, error) {
 			if value.Text == "" { // An empty value cancels a weaker spelling's.
 				continue
 			}
+			if err := checkProperty(d, value); err != nil {
+				return s, invalid(d.Name, value, err)
+			}
 			if d.Kind == Pairs && matches(variableName, value.Text) {
 				content, isSet := g.Vars.Lookup(value.Text)
 				if !isSet && value.Source == confgen.SiteFile { // The site speaks for jobs that have no such variable too.

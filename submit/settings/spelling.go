@@ -71,8 +71,8 @@ func (g Given) CheckVariables() error {
 // warning, since they reach every job on the host.
 func (g Given) CheckConf() (warning, err error) {
 	for _, key := range slices.Sorted(maps.Keys(g.Conf)) {
-		name, ours := strings.CutPrefix(key, ConfPrefix)
-		if _, known := Find(name); known || !ours || key == confgen.MarkerKey || strings.HasPrefix(name, "setenv.") {
+		name, ours := strings.CutPrefix(strings.ToLower(key), ConfPrefix)
+		if _, known := Find(name); !ours || known && key == ConfPrefix+name || key == confgen.MarkerKey || strings.HasPrefix(key, ConfPrefix+"setenv.") {
 			continue
 		}
 		problem := hint.Errorf("did you mean `"+ConfPrefix+nearest(name)+"`?", "unknown setting `%s`", key)
@@ -82,6 +82,18 @@ func (g Given) CheckConf() (warning, err error) {
 		warning = errors.Join(warning, problem)
 	}
 	return warning, nil
+}
+
+// checkProperty finds the habits of other formats in a value from one of Spark's files. Its error is the fix.
+func checkProperty(d Definition, value confgen.Value) error {
+	switch {
+	case value.Source != confgen.JobFile && value.Source != confgen.SiteFile || d.Kind == Pairs:
+	case strings.Contains(value.Text, " #") || strings.Contains(value.Text, "\t#"):
+		return errors.New("give the comment a line of its own: Spark takes it for part of the value")
+	case d.Kind != Words && strings.IndexAny(value.Text, `"'`) == 0:
+		return errors.New("remove the quotes: Spark takes them for part of the value")
+	}
+	return nil
 }
 
 func nearest(typed string) string {
