@@ -107,7 +107,7 @@ func TestGeneratedPatternsAgreeWithGit(t *testing.T) {
 					text += pick("a", "b", "*", "**", "?") + "/"
 				}
 				text += pick("a", "b", "*", "**", "*.x", "a*", "?", "??", "[!a]", "[a-c].x", "[[:digit:]]", "[]1]", "[a", "*a**x", `\#`, `c\ `, "{a,b}", "A")
-				text += pick("", "", "", "/", " ") + pick("\n", "\r\n")
+				text += pick("", "", "", "/", " ") + pick("\n", "\r\n", "\n", "\r\n", "\r", "\x00.\x00x\x00\r\x00\n")
 			}
 			h.write(fmt.Sprint("repo/", n, "/", dir, ".gitignore"), text)
 		}

@@ -26,7 +26,8 @@ type list struct {
 func parse(dir, text string) *list {
 	l := &list{dir: dir, byEnd: map[byte][]pattern{}}
 	for number, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
-		line = strings.TrimSuffix(line, "\r")
+		// To git a line ends at a NUL, of which a line that PowerShell has added is full.
+		line, _, _ = strings.Cut(strings.TrimSuffix(line, "\r"), "\x00")
 		trimmed := strings.TrimRight(line, " ")
 		if backslashes := len(trimmed) - len(strings.TrimRight(trimmed, `\`)); backslashes%2 == 1 && trimmed != line {
 			trimmed += " "
