@@ -14,6 +14,7 @@ import (
 	"sparkship/envpack/build/inputs"
 	"sparkship/envpack/build/install"
 	"sparkship/envpack/build/pipspec"
+	"sparkship/envpack/build/pyproject"
 	"sparkship/envpack/build/python"
 	"sparkship/envpack/build/steering"
 	"sparkship/envpack/build/tool"
@@ -113,9 +114,13 @@ func readCondaFile(path string) (spec condaSpec, pipLines []string, err error) {
 	if err != nil {
 		return spec, nil, err
 	}
-	if err := yaml.Unmarshal([]byte(text), &spec); err != nil {
+	var keys pyproject.Table
+	if err := cmp.Or(yaml.Unmarshal([]byte(text), &spec), yaml.Unmarshal([]byte(text), &keys)); err != nil {
 		reason := strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " ")
 		return spec, nil, hint.Errorf(inputs.SyntaxHint(text, fix), "`%s` is not a conda environment file: %s", path, new(redact.Redactor).Redact(reason))
+	}
+	if err := keys.CheckSpelling(path, "channels", "dependencies", "variables"); err != nil {
+		return spec, nil, err
 	}
 	spec.Dependencies = slices.DeleteFunc(spec.Dependencies, func(dependency any) bool {
 		section, _ := dependency.(map[string]any)

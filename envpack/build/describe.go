@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"sparkship/envpack/build/pipspec"
-	"sparkship/envpack/build/pyproject"
 	"sparkship/envpack/build/tool"
 	"sparkship/internal/disk"
 	"sparkship/internal/hint"
@@ -36,10 +35,16 @@ func (s Source) pipArguments() []string {
 	return s.Pip
 }
 
-// blameByteOrderMark names a cause that nobody can see: we read a manifest in dir that has the mark, but some tools do not.
+// blameByteOrderMark names a cause that nobody can see: we read a manifest or a lock in dir that has the mark, but some
+// tools do not. They then name the file, its first byte or its encoding.
 func blameByteOrderMark(err error, dir string) error {
-	for _, path := range []string{filepath.Join(dir, "pixi.toml"), filepath.Join(dir, pyproject.FileName)} {
-		if dir != "" && hint.Of(err) == "" && tool.Said(err, filepath.Base(path)) && disk.Head(path, 3) == "\ufeff" {
+	if dir == "" || hint.Of(err) != "" {
+		return err
+	}
+	for _, path := range slices.Concat(disk.Glob(dir, "*.toml"), disk.Glob(dir, "*.lock"), disk.Glob(dir, "Pipfile")) {
+		head := disk.Head(path, 3)
+		marked := head == "\ufeff" || strings.HasPrefix(head, "\xff\xfe") || strings.HasPrefix(head, "\xfe\xff")
+		if marked && tool.Said(err, filepath.Base(path), "line 1, column 1)", "in position 0") {
 			return hint.With(err, "`"+path+"` starts with a byte-order mark: save it as plain UTF-8")
 		}
 	}

@@ -184,6 +184,12 @@ tiny = "*"
 	u.fails(request, "pixi.lock` is out of date", "run `pixi lock`")
 }
 
+func TestLockThatPDMCannotReadGetsTheCause(t *testing.T) {
+	u := newUser(t, "pdm")
+	u.write("pyproject.toml", project("app"), "app.py", "", "pdm.lock", "\ufeff[metadata]\r\ngroups = [\"default\"]\r\n")
+	u.fails(source(u.dir), "pdm.lock` starts with a byte-order mark")
+}
+
 func TestManifestThatPixiCannotReadGetsTheCause(t *testing.T) {
 	u := newUser(t, "pixi")
 	u.write("pixi.toml", fmt.Sprintf("\ufeff[workspace]\r\nchannels = []\r\nplatforms = [%q]\r\n", platform), "pixi.lock", "")

@@ -27,7 +27,7 @@ func (b builder) pipenvRecipe(project pyproject.Project) (recipe, error) {
 		return recipe{}, hint.Errorf("restore it, or remove the lock", "`%s.lock` has no `Pipfile` beside it", path)
 	}
 	pipfile, err := pyproject.ReadTable(path)
-	if err != nil {
+	if err := cmp.Or(err, pipfile.CheckSpelling(path, "packages", "source", "requires")); err != nil {
 		return recipe{}, err
 	}
 	offered := slices.DeleteFunc(slices.Collect(maps.Keys(pipfile)), func(section string) bool {

@@ -23,6 +23,11 @@ func (b builder) fromProject(path string, given kind) (recipe, error) {
 	if err != nil {
 		return recipe{}, err
 	}
+	for _, table := range project.Tables("project") {
+		if err := table.CheckSpelling(project.File(pyproject.FileName), "dependencies", "optional-dependencies", "requires-python"); err != nil {
+			return recipe{}, err
+		}
+	}
 	switch {
 	case given == pixiFile:
 		return b.pixiRecipe(project)

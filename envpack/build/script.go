@@ -34,6 +34,9 @@ func (b builder) fromScript(path string) (recipe, error) {
 	if metadata == nil {
 		return recipe{}, fault.New(fault.NotASource, "the script `%s` has no inline metadata", path)
 	}
+	if err := metadata.CheckSpelling(path, "dependencies", "requires-python", "tool"); err != nil {
+		return recipe{}, err
+	}
 	if metadata.Has("tool", "pixi") {
 		return recipe{}, hint.Errorf("move them to a `pixi.toml`, and remove the block", "sparkship cannot build the dependencies under `[tool.pixi]` in `%s`", path)
 	}

@@ -98,7 +98,7 @@ const headSize = 4096
 
 // kindByContent knows a pex and a script under any name.
 func kindByContent(path string) kind {
-	switch head := disk.Head(path, headSize); {
+	switch head := strings.TrimPrefix(disk.Head(path, headSize), "\ufeff"); {
 	case !strings.HasPrefix(head, "#"):
 	case isPex(path):
 		return pex

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -47,6 +48,9 @@ func declaration(text string) string {
 
 // SyntaxHint is the hint for text that does not parse: usual, unless the text holds a likely cause that nobody can see.
 func SyntaxHint(text, usual string) string {
+	if !utf8.ValidString(text) {
+		return "save the file as UTF-8"
+	}
 	if before, _, found := strings.Cut(text, "\u00a0"); found {
 		return fmt.Sprintf("line %d has a no-break space, as text copied from a web page does: type a plain space", strings.Count(before, "\n")+1)
 	}

@@ -12,6 +12,7 @@ import (
 	"sparkship/internal/disk"
 	"sparkship/internal/environ"
 	"sparkship/internal/hint"
+	"sparkship/internal/lazy"
 	"sparkship/internal/redact"
 )
 
@@ -21,10 +22,13 @@ type Config map[string]string
 // The settings that list requirements files.
 var fileLists = []string{"constraint", "requirement", "build-constraint"}
 
+var commentOrQuote = lazy.Regexp(`^["']|\s[#;]`)
+
 // LoadConfig reads the settings that `pip install` would have in dir, for the environment at prefix, which may be "".
 // It leaves out those that would install elsewhere.
 func LoadConfig(environ environ.Vars, dir, prefix string) (Config, error) {
 	global, install := Config{}, Config{}
+	origins := map[string]string{} // by value
 	for _, path := range configFiles(environ, dir, prefix) {
 		text, _ := inputs.ReadText(path) // pip too passes over a file that it cannot open
 		sections, badLine := readINI(text)
@@ -35,6 +39,11 @@ func LoadConfig(environ environ.Vars, dir, prefix string) (Config, error) {
 			if section, ok := sections[name]; ok {
 				maps.Copy(into, sections["DEFAULT"])
 				maps.Copy(into, section)
+			}
+		}
+		for _, section := range sections {
+			for _, value := range section {
+				origins[value] = path
 			}
 		}
 	}
@@ -51,6 +60,13 @@ func LoadConfig(environ environ.Vars, dir, prefix string) (Config, error) {
 		}
 	}
 	delete(config, "config-file")
+	for _, name := range []string{"index-url", "no-index"} {
+		// pip fails on these, where uv might go on with another index.
+		if file := origins[config[name]]; file != "" && commentOrQuote().MatchString(config[name]) {
+			return nil, hint.Errorf("remove the quotes, and give a comment a line of its own",
+				"`%s` in `%s` has quotes or a comment, which pip takes for part of the value", name, file)
+		}
+	}
 	absolute := func(path string) string {
 		path, _ = (&Reader{Environ: environ}).locate(path, disk.Exists, dir)
 		return path

@@ -102,3 +102,16 @@ func TestSettingsThatPipRefusesAreRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestIndexWithQuotesOrACommentIsRefused(t *testing.T) {
+	for _, line := range []string{"no-index = true  # offline", `no-index = "true"`, "index-url = https://me:SECRET@host/simple ; ours"} {
+		dir, vars := write(t, "pip.conf", "[global]\n"+line), environ.Vars{"PIP_CONFIG_FILE=pip.conf"}
+		_, err := LoadConfig(vars, dir, "")
+		if err == nil || !strings.Contains(err.Error(), "pip.conf` has quotes or a comment") || strings.Contains(err.Error(), "SECRET") {
+			t.Errorf("%s: got %v", line, err)
+		}
+		if _, err := LoadConfig(append(vars, "PIP_NO_INDEX=1", "PIP_INDEX_URL=file:///simple"), dir, ""); err != nil {
+			t.Errorf("%s, outranked by a variable: %v", line, err)
+		}
+	}
+}

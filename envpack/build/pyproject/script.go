@@ -6,6 +6,7 @@ import (
 
 	"sparkship/envpack/build/inputs"
 	"sparkship/internal/hint"
+	"sparkship/internal/lazy"
 )
 
 const (
@@ -13,10 +14,12 @@ const (
 	blockEnd   = "# ///"
 )
 
+var nearStart = lazy.Regexp(`(?i)^#[\s\p{Zs}]*///[\s\p{Zs}]*script[\s\p{Zs}]*$`)
+
 // InlineBlock returns the TOML text of a script's PEP 723 metadata.
 func InlineBlock(script string) (block string, found bool, err error) {
 	text, err := inputs.ReadText(script)
-	if err != nil || !strings.Contains(text, blockStart) {
+	if err != nil || !strings.Contains(text, "///") {
 		return "", false, err
 	}
 	lines := strings.Split(text, "\n")
@@ -25,6 +28,9 @@ func InlineBlock(script string) (block string, found bool, err error) {
 	}
 	start := slices.Index(lines, blockStart)
 	if start < 0 {
+		if near := slices.IndexFunc(lines, nearStart().MatchString); near >= 0 {
+			return "", false, hint.Errorf("write exactly `"+blockStart+"`, with plain spaces", "line %d of `%s` is almost the start of inline metadata", near+1, script)
+		}
 		return "", false, nil
 	}
 	var content []string
