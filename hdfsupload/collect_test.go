@@ -79,12 +79,16 @@ func TestCollect(t *testing.T) {
 			s.write(t, file, "mine")
 		}
 
-		before := len(s.tree(t, s.root))
+		// A count would not do: the stalled submit may still be staging its manifest.
+		before := s.tree(t, s.root)
 		removed, kept := s.collect(t, 30*day, true)
 		contains(t, removed, ",upload")
 		equal(t, "would remove", strings.ReplaceAll(removed, ",upload", ""), "old,old elsewhere")
 		equal(t, "spared", len(kept), 0)
-		equal(t, "files after a dry run", len(s.tree(t, s.root)), before)
+		after := s.tree(t, s.root)
+		for _, file := range before {
+			equal(t, file.Path+" after a dry run", slices.ContainsFunc(after, func(f hadoop.File) bool { return f.Path == file.Path }), true)
+		}
 
 		removed, kept = s.collect(t, 0, false)
 		equal(t, "removed", strings.ReplaceAll(removed, ",upload", ""), "ended,old,old elsewhere,reused")
@@ -113,7 +117,7 @@ func TestCollectKeepsWhatAnApplicationIsTaggedWith(t *testing.T) {
 	s.age(t, s.root, 90*day)
 
 	t.Log("with no ResourceManager to ask")
-	closed := hadoop.ClosedAddress(t)
+	closed := refusingServer(t)
 	s.Overrides = map[string]string{"yarn.resourcemanager.webapp.address": closed, "yarn.resourcemanager.address": ""}
 	removed, kept := s.collect(t, 0, false)
 	equal(t, "removed", removed, "")

@@ -86,7 +86,7 @@ func TestLocalPathsThatSparkWouldMisread(t *testing.T) {
 
 func TestNoNameNode(t *testing.T) {
 	t.Parallel()
-	pair := hadoop.PairSettings("pair", hadoop.ClosedAddress(t), hadoop.ClosedAddress(t))
+	pair := hadoop.PairSettings("pair", refusingServer(t), refusingServer(t))
 	pair["fs.viewfs.mounttable.all.link./apps"] = "hdfs://pair/apps"
 	for _, uri := range []string{"hdfs://pair/apps", "viewfs://all/apps/store"} {
 		t.Run(uri, func(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path"
+	"strings"
 	"testing"
 	"time"
 
@@ -99,7 +100,15 @@ func (s *site) outliveMarks(t *testing.T, kind string) {
 	prefix := kind + lease.Open(s.user+"@"+s.root, s.leaseDir).Host
 	if s.cluster != nil {
 		area := path.Join(s.root, s.user, "v2")
-		s.cluster.Do(t, "fs", "-rm", "-f", area+"/"+prefix+"*", area+"/images/*/"+prefix)
+		// A collector may take anything meanwhile, which `fs -rm -f` would report as a failure.
+		for dir, mark := range map[string]string{area: "", area + "/images": prefix} {
+			files, _ := s.cluster.HDFS.ReadDir(dir)
+			for _, file := range files {
+				if mark != "" || strings.HasPrefix(file.Name(), prefix) {
+					check(t, s.cluster.HDFS.RemoveAll(path.Join(dir, file.Name(), mark)))
+				}
+			}
+		}
 		return
 	}
 	for _, mark := range s.named(t, prefix) {

@@ -111,7 +111,7 @@ func TestStoreOnANameserviceFromAnIncludedFile(t *testing.T) {
 	t.Parallel()
 	s, env := nativeSite(t), small("env")
 	dir := writeFiles(t, map[string]string{
-		"core-site.xml": configuration(property("fs.defaultFS", "hdfs://"+hadoop.ClosedAddress(t)), property("host", "localhost")),
+		"core-site.xml": configuration(property("fs.defaultFS", "hdfs://"+refusingServer(t)), property("host", "localhost")),
 		"hdfs-site.xml": configuration(`<xi:include href="pair.xml"/>`),
 	})
 	var addresses []string

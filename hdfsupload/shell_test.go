@@ -48,6 +48,14 @@ func silentServer(t *testing.T) string {
 	return listener.Addr().String()
 }
 
+// refusingServer holds a port without listening, so that no other test's server can get it.
+func refusingServer(t *testing.T) string {
+	socket := must(syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0))(t)
+	t.Cleanup(func() { check(t, syscall.Close(socket)) })
+	check(t, syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
+	return fmt.Sprint("127.0.0.1:", must(syscall.Getsockname(socket))(t).(*syscall.SockaddrInet4).Port)
+}
+
 // withSparkOnly is an edge node that has pyspark and no Hadoop.
 func (s site) withSparkOnly(t *testing.T, release string) *site {
 	env := environ.Vars(s.Environ)

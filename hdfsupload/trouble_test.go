@@ -40,7 +40,7 @@ func TestFailoverDuringAnUpload(t *testing.T) {
 func TestOneNameNodeOfAPairIsDown(t *testing.T) {
 	t.Parallel()
 	cluster := sharedCluster(t)
-	addresses := append([]string{hadoop.ClosedAddress(t), silentServer(t)}, cluster.NameNodes...)
+	addresses := append([]string{refusingServer(t), silentServer(t)}, cluster.NameNodes...)
 	siteOn(t, cluster, "ann", hadoop.PairSettings(hadoop.Nameservice, addresses...)).ensure(t, small("env"))
 }
 

@@ -93,13 +93,10 @@ func TestManyHostsPublishAtOnce(t *testing.T) {
 	equal(t, "later hosts agree", ensure(t, otherHost(t, r), "code", "env"), ensure(t, otherHost(t, r), "code", "env"))
 }
 
-type lineWriter chan string
+type lineWriter func(line string)
 
 func (w lineWriter) Write(line []byte) (int, error) {
-	select {
-	case w <- string(line):
-	default:
-	}
+	w(string(line))
 	return len(line), nil
 }
 
@@ -109,15 +106,16 @@ func TestMain(m *testing.M) {
 }
 
 func TestWaitForAnotherSubmitIsExplained(t *testing.T) {
-	r, lines := newHost(t), make(lineWriter, 10)
+	r, said := newHost(t), make(chan string, 1)
 	done, _, err := r.Leases.LockPacking(t.Context(), digest.Of([]byte("env")).String(), time.Now())
 	check(t, err)
-	r.Log = zerolog.New(lines)
-	said := make(chan string, 1)
-	go func() {
-		said <- <-lines
-		done()
-	}()
+	var once sync.Once
+	// On a busy machine other steps take long enough to be explained too.
+	r.Log = zerolog.New(lineWriter(func(line string) {
+		if strings.Contains(line, "another submit") {
+			once.Do(func() { said <- line; done() })
+		}
+	}))
 	ensure(t, r, "env")
 	equal(t, "line", <-said, `{"level":"info","message":"waiting for another submit on this host that is packing the same layer, for at most 30m0s"}`+"\n")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/jcmturner/gokrb5/v8/spnego"
 
 	"sparkship/hdfsupload/wait"
+	"sparkship/internal/clock"
 )
 
 const requestTimeout = 20 * time.Second
@@ -40,9 +41,14 @@ func (c Client) eachServer(ask func(server string) error) error {
 // askREST returns an application for each tag in use, if the list is provably complete.
 func (c Client) askREST(ctx context.Context) (applications map[string]string, err error) {
 	err = c.eachServer(func(server string) (err error) {
-		if applications, err = c.list(ctx, server); errors.Is(err, errUnproven) {
-			// An application may have arrived between the list and the totals.
-			applications, err = c.list(ctx, server)
+		// An application may arrive between the list and the totals, and the totals hear late of one that has ended.
+		for _, pause := range []time.Duration{0, 100 * time.Millisecond, 400 * time.Millisecond, 1500 * time.Millisecond} {
+			if err := clock.Sleep(ctx, pause); err != nil {
+				return err
+			}
+			if applications, err = c.list(ctx, server); !errors.Is(err, errUnproven) {
+				break
+			}
 		}
 		return err
 	})
