@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestReadingWhatStayedBehindStopsTheJob(t *testing.T) {
@@ -136,5 +137,51 @@ def load(path):
 	}
 	if stops < 10 || answers < 2*stops/3 {
 		t.Errorf("%d answers and %d stops: the cases do not cover both", answers, stops)
+	}
+}
+
+func TestFilesKeepTheirTimesAndPlaceholdersTheirSizes(t *testing.T) {
+	t.Parallel()
+	tr := newTrial(t)
+	const program = `import glob, os, pathlib
+def by_time(pattern): return sorted(glob.glob(pattern), key=os.path.getmtime)
+print(*by_time("conf/*"), *by_time("runs/*"), by_time("many/*")[-1:], os.stat("conf/b.json").st_mtime_ns, pathlib.Path("conf/local.json").stat().st_size)`
+	dir := write(tr.dir+"/repo", "setup.py", "", ".gitignore", "local*\n", "job.py", program, ".env", "A=1",
+		"conf/a.json", "1", "conf/b.json", "2", "conf/local.json", "12345", "runs/x/out.log", "x", "runs/y/out.txt", "y", "runs/z/.keep", "")
+	tr.options.Host.Dir = dir
+	start := time.Now().Add(time.Hour)
+	touch := func(names ...string) {
+		for i, name := range names {
+			check(os.Chtimes(dir+"/"+name, start, start.Add(time.Duration(i)*time.Millisecond)))
+		}
+	}
+	want := func(order, newest string) {
+		t.Helper()
+		tr.wantSame(fmt.Sprint(order, " ", newest, " ", must(os.Stat(dir+"/conf/b.json")).ModTime().UnixNano(), " 5"), dir+"/job.py")
+	}
+	touch("conf/b.json", "conf/local.json", "conf/a.json", "runs/z", "runs/x", "runs/y")
+	want("conf/b.json conf/local.json conf/a.json runs/z runs/x runs/y", "[]")
+	tr.wantThere("1", "-c", "import os; print(os.path.getsize('.env'))")
+	first := tr.image.Digest()
+
+	touch("conf/a.json", "conf/b.json", "conf/local.json", "runs/y", "runs/z", "runs/x")
+	want("conf/a.json conf/b.json conf/local.json runs/y runs/z runs/x", "[]")
+	if tr.image.Digest() != first {
+		t.Error("other times gave another image")
+	}
+
+	// With no room for all, the newest still are the newest, also beside what the node has only just made.
+	start = start.Add(-72 * time.Hour)
+	touch("conf/a.json", "conf/b.json", "conf/local.json", "runs/y", "runs/z", "runs/x")
+	start = start.Add(-time.Hour)
+	var many []string
+	for i := range 3000 {
+		many = append(many, fmt.Sprintf("many/%x", rand.New(rand.NewPCG(uint64(i), 1)).Uint64()))
+		check(os.MkdirAll(dir+"/"+many[i], 0o755))
+	}
+	touch(many...)
+	want("conf/a.json conf/b.json conf/local.json runs/y runs/z runs/x", "['"+many[len(many)-1]+"']")
+	if size := len(jobVariable(tr.image)); size > 20<<10 {
+		t.Errorf("the variable has %d bytes", size)
 	}
 }

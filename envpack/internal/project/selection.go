@@ -144,9 +144,10 @@ func (p *Picker) plan(s *Selection) {
 		if left.Reason == IsData {
 			s.DataLinks[left.Path] = p.Data[left.Path]
 		} else if !left.Reason.leavesNothing() {
-			s.Placeholders = append(s.Placeholders, workdir.Placeholder{Path: left.Path, Form: left.Form, Reason: string(left.Reason)})
+			s.Placeholders = append(s.Placeholders, workdir.Placeholder{Path: left.Path, Form: left.Form, Reason: string(left.Reason), Size: max(left.size, 1)})
 		}
 	}
+	s.Times, s.Older = p.times(s.Left)
 	s.ImportDirs = p.added
 	if p.workingDir == nil {
 		return

@@ -18,8 +18,8 @@ const (
 	closedMode   = 0o700 | fs.ModeSticky
 )
 
-// Place moves the numbered directories of code, in the assembled tree, to their places, and adds the placeholders and
-// links. The paths are absolute. value is that of Variable; without one, the code stays where it is.
+// Place moves the numbered directories of code, in the assembled tree, to their places, and adds the placeholders,
+// links and times. The paths are absolute. value is that of Variable; without one, the code stays where it is.
 func Place(container, tree, code, value string) error {
 	if value == "" {
 		return nil
@@ -37,7 +37,14 @@ func Place(container, tree, code, value string) error {
 		return err
 	}
 	var link string
+	var times []string
+	var forPython []byte
 	for _, record := range records {
+		if record[0] == olderRecord || record[0] == timeRecord {
+			times = append(times, record)
+			continue
+		}
+		forPython = append(append(forPython, record...), 0)
 		place := filepath.Join(mirror, filepath.Join("/", record[1:]))
 		switch record[0] {
 		case dirRecord, byte(Dir):
@@ -61,7 +68,8 @@ func Place(container, tree, code, value string) error {
 			return err
 		}
 	}
-	return os.WriteFile(filepath.Join(tree, planFile), text, 0o600)
+	setTimes(mirror, times)
+	return os.WriteFile(filepath.Join(tree, planFile), forPython, 0o600)
 }
 
 // moveSlots leaves a link in each one's old place, which the import path names.

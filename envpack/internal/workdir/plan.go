@@ -10,6 +10,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -35,6 +36,9 @@ type Plan struct {
 	// Links maps a link to its target, and DataLinks a directory to its alias in the container's.
 	Links, DataLinks map[string]string
 	Placeholders     []Placeholder
+	// Times holds those that are known. All else gets the time Older, unless that is 0.
+	Times []Time
+	Older int64
 	// Shipped holds the entries of PYTHONPATH that travel. That variable leaks to containers, where it could shadow them.
 	Shipped []string
 	// Unlinked holds patterns for the names in the container's directory that the working directory does not get,
@@ -49,6 +53,8 @@ type Placeholder struct {
 	Path   string
 	Form   Form
 	Reason string
+	// Size is what a File gives as its own.
+	Size int64
 }
 
 // A Form is what a placeholder is on a node. It is also the letter of its record.
@@ -68,13 +74,14 @@ const (
 	Closed Form = 'c'
 )
 
-// The letters of the other records. A link takes two, and a reason holds for the placeholders after it.
+// The letters of the other records. A link takes two, a size follows each File, and a reason holds for the placeholders after it.
 const (
 	slotRecord, projectRecord, rootRecord    = 'N', 'P', 'R'
 	dirRecord, scriptRecord, importRecord    = 'D', 'S', 'I'
 	linkRecord, targetRecord, dataRecord     = 'L', 'T', 'A'
 	shippedRecord, unlinkedRecord, fixRecord = 'K', 'U', 'F'
-	reasonRecord, linkedRecord               = 'W', 'B'
+	reasonRecord, linkedRecord, sizeRecord   = 'W', 'B', 'Z'
+	olderRecord, timeRecord                  = 'O', 'M'
 )
 
 // Encode returns the value of Variable, which is safe in a shell. It is "" for a plan that asks nothing.
@@ -107,7 +114,15 @@ func (p Plan) Encode() string {
 			reason = placeholder.Reason
 			add(reasonRecord, reason)
 		}
-		add(byte(placeholder.Form), placeholder.Path)
+		if add(byte(placeholder.Form), placeholder.Path); placeholder.Form == File {
+			add(sizeRecord, strconv.FormatInt(placeholder.Size, 10))
+		}
+	}
+	if p.Older != 0 {
+		add(olderRecord, Time{Nanoseconds: p.Older}.record())
+	}
+	for _, t := range p.Times {
+		add(timeRecord, t.record())
 	}
 	for _, link := range slices.Sorted(maps.Keys(p.Links)) {
 		add(linkRecord, link)
