@@ -18,7 +18,7 @@ const mib = 1 << 20
 // Each layer costs a submit about three calls to the NameNode, and a node one more download. Against that stands what
 // a small change uploads: one bucket. docs/images.md states these limits.
 var (
-	environmentLimits = cut.Limits{Large: 16 * mib, Bucket: 32 * mib, Layers: 40}
+	environmentLimits = cut.Limits{Large: 16 * mib, Bucket: 48 * mib, Tiny: mib, TinyBucket: 16 * mib, Layers: 40}
 	localLimits       = cut.Limits{Large: 16 * mib, Bucket: 32 * mib, Layers: 4}
 	codeLimits        = cut.Limits{Large: 8 * mib, Bucket: 8 * mib, Layers: 12}
 	dataLimits        = cut.Limits{Large: 16 * mib, Bucket: 32 * mib, Layers: 32}

@@ -20,7 +20,9 @@ type Limits struct {
 	Large int64
 	// Bucket is the most that a layer of smaller ones holds.
 	Bucket int64
-	// Layers is the ceiling. Both sizes are doubled until the cut stays within it.
+	// Below Tiny they keep to buckets of their own, which hold TinyBucket. Most packages that come and go are such.
+	Tiny, TinyBucket int64
+	// Layers is the ceiling. The sizes are doubled until the cut stays within it.
 	Layers int
 }
 
@@ -84,7 +86,7 @@ func arrange(units []unit, limits Limits) []Layer {
 	slices.SortFunc(units, func(a, b unit) int { return cmp.Or(cmp.Compare(a.key, b.key), strings.Compare(a.name, b.name)) })
 	groups := group(units, limits)
 	for len(groups) > limits.Layers {
-		limits.Large, limits.Bucket = 2*limits.Large, 2*limits.Bucket
+		limits.Large, limits.Bucket, limits.TinyBucket = 2*limits.Large, 2*limits.Bucket, 2*limits.TinyBucket
 		groups = group(units, limits)
 	}
 	slices.SortStableFunc(groups, func(a, b []unit) int { return cmp.Compare(sizeOf(b), sizeOf(a)) })
@@ -104,14 +106,18 @@ func arrange(units []unit, limits Limits) []Layer {
 
 func group(units []unit, limits Limits) (groups [][]unit) {
 	small := make([]unit, 0, len(units))
+	var tiny []unit
 	for i, u := range units {
-		if u.alone || u.size >= limits.Large {
+		switch {
+		case u.alone || u.size >= limits.Large:
 			groups = append(groups, units[i:i+1])
-		} else {
+		case u.size >= limits.Tiny:
 			small = append(small, u)
+		default:
+			tiny = append(tiny, u)
 		}
 	}
-	return append(groups, buckets(small, 1<<63, limits.Bucket)...)
+	return slices.Concat(groups, buckets(small, 1<<63, limits.Bucket), buckets(tiny, 1<<63, limits.TinyBucket))
 }
 
 // buckets halves units, by one bit of their keys after another, until each part fits. A unit that comes or goes thus

@@ -16,8 +16,8 @@ import (
 const site = "lib/python3.11/site-packages/"
 
 var (
-	roomy = Limits{Large: 100, Bucket: 200, Layers: 1000}
-	tight = Limits{Large: 100, Bucket: 200, Layers: 5}
+	roomy = Limits{Large: 100, Bucket: 200, Tiny: 20, TinyBucket: 50, Layers: 1000}
+	tight = Limits{Large: 100, Bucket: 200, Tiny: 20, TinyBucket: 50, Layers: 5}
 )
 
 // An environment maps each package to the size of its files. Every third one is the user's own.
@@ -111,16 +111,21 @@ func TestEachEntryIsInOneLayerAndNoPackageIsSplit(t *testing.T) {
 	})
 }
 
-func TestAChangedPackageMovesOneBucketAtMost(t *testing.T) {
+func TestAChangedPackageMovesOnlyItsBuckets(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		env := environments.Draw(t, "environment")
 		before := env.cut(roomy)
 		id := rapid.OneOf(rapid.IntRange(0, 300), rapid.SampledFrom(slices.Sorted(maps.Keys(env)))).Draw(t, "package")
+		old := env[id]
 		if env[id] = rapid.Int64Range(-1, 100).Draw(t, "size"); env[id] < 0 {
 			delete(env, id)
 		}
 		layers := moved(before, env.cut(roomy))
-		if bytes := sizeOfLayer(slices.Concat(layers...)); bytes > roomy.Bucket+4*env[id] {
+		limit := roomy.TinyBucket + 4*env[id]
+		if 4*max(old, env[id]) >= roomy.Tiny {
+			limit += roomy.Bucket
+		}
+		if bytes := sizeOfLayer(slices.Concat(layers...)); bytes > limit {
 			t.Fatalf("%d layers of %d bytes moved", len(layers), bytes)
 		}
 	})
