@@ -16,6 +16,8 @@ import (
 
 	"sparkship/envpack/fault"
 	"sparkship/envpack/internal/probe"
+	"sparkship/envpack/internal/tree"
+	"sparkship/internal/digest"
 	"sparkship/internal/disk"
 	"sparkship/internal/proc"
 	"sparkship/internal/statcache"
@@ -24,11 +26,11 @@ import (
 //go:embed selfcheck.py
 var selfCheckScript string
 
-// selfCheckIfNew spares a job whose code alone has changed.
+// selfCheckIfNew spares an image that differs from a checked one only in what the check does not touch, such as a package.
 func (im *Image) selfCheckIfNew(ctx context.Context) error {
-	key := []string{im.Manifest.Beside.String()}
+	key := []string{digest.Digest(tree.Digest(im.touchedByStart())).String()}
 	for _, layer := range im.Manifest.Layers {
-		if layer.Kind == Environment || layer.Kind == Launcher {
+		if layer.Kind == Launcher {
 			key = append(key, layer.Digest.String())
 		}
 	}
