@@ -185,3 +185,36 @@ print(*by_time("conf/*"), *by_time("runs/*"), by_time("many/*")[-1:], os.stat("c
 		t.Errorf("the variable has %d bytes", size)
 	}
 }
+
+func TestWhatLiesAroundTheProjectStopsTheJobToo(t *testing.T) {
+	t.Parallel()
+	tr := newTrial(t)
+	around := write(tr.dir+"/srv", "repo/.git/HEAD", "", "repo/job.py", "", ".git/HEAD", "", "site.ini", "[a]", "conf/prod.ini", "[b]", "conf/other.ini", "[c]", "out/old", "x")
+	tr.options.Host.Dir = around + "/repo"
+	const head = "import configparser, glob, os, pathlib\nup = pathlib.Path.cwd().parent\ndef read(p): c = configparser.ConfigParser(); c.read(p); return c.sections()\n"
+	submit := func() { tr.submit(around + "/repo/job.py") }
+	submit()
+	for _, c := range [][2]string{
+		{"site.ini", "read(up / 'site.ini')"},
+		{"site.ini", "os.path.exists('../site.ini')"},
+		{"conf/prod.ini", "os.path.isdir('../conf') and read('../conf/prod.ini')"},
+		{"conf/prod.ini", fmt.Sprintf("read(%q)", "/containers/another/sparkship_code"+around+"/conf/prod.ini")},
+		{"conf", "glob.glob('../conf/*.ini')"},
+		{"", "list(up.glob('*.ini'))"},
+	} {
+		tr.wantStop(path.Join(around, c[0]), "outside the project", "-c", head+c[1])
+	}
+	tr.wantThere("[] False False new", "-c", head+`
+(up / "out/new").write_text("new")
+print(read("../absent.ini"), os.path.exists("../absent/a"), any((p / ".git").exists() for p in [up, *up.parents]), open("../out/new").read())`)
+	tr.node.wantNowhere("other.ini")
+
+	// Both ways out work, and only for what they name.
+	tr.options.Include, tr.options.Exclude = []string{around + "/site.ini", around + "/conf/prod.ini"}, []string{around + "/out/absent.ini"}
+	submit()
+	if len(tr.image.Notices) > 0 {
+		t.Errorf("warned: %v", tr.image.Notices)
+	}
+	tr.wantThere("['a'] ['b'] [] []", "-c", head+"print(read(up / 'site.ini'), read('../conf/prod.ini'), read('../conf/absent.ini'), read('../out/absent.ini'))")
+	tr.wantStop(around+"/conf/other.ini", "outside the project", "-c", head+"read('../conf/other.ini')")
+}

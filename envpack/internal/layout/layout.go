@@ -72,7 +72,7 @@ func Plan(ctx context.Context, r Request) (*Layout, error) {
 	if !code.IsEmpty() {
 		l.Code = code
 	}
-	if l.Native, err = installation.addNative(ctx, r, l.Code, libraryPath); err != nil {
+	if l.Native, err = installation.addNative(ctx, r, l.Own, l.Code, libraryPath); err != nil {
 		return nil, err
 	}
 	l.Variables = installation.addHook(importPath, activated, data, r.Host.Framework)

@@ -18,8 +18,10 @@ import (
 	"sparkship/envpack/internal/native"
 	"sparkship/envpack/internal/observe"
 	"sparkship/envpack/internal/prefix"
+	"sparkship/envpack/internal/project"
 	"sparkship/envpack/internal/tree"
 	"sparkship/internal/disk"
+	"sparkship/internal/hint"
 )
 
 // Native is what the image's native code asks of a node.
@@ -35,7 +37,7 @@ type Native struct {
 
 // addNative completes the trees with what their native code needs from this host, and leaves a plan for the node.
 // code is nil if there is none.
-func (in Installation) addNative(ctx context.Context, r Request, code *tree.Tree, libraryPath []string) (n Native, err error) {
+func (in Installation) addNative(ctx context.Context, r Request, own *project.Selection, code *tree.Tree, libraryPath []string) (n Native, err error) {
 	if n.Linker, err = native.NewLinker(ctx, in.Env, in.Interpreter, libraryPath); err != nil {
 		return n, err
 	}
@@ -46,10 +48,14 @@ func (in Installation) addNative(ctx context.Context, r Request, code *tree.Tree
 	if err != nil {
 		return n, err
 	}
-	included := in.hostPaths(r, code)
-	withData, err := n.Linker.AddLoaded(ctx, observed, included)
+	included := in.hostPaths(r, own, code)
+	withData, unused, err := n.Linker.AddLoaded(ctx, observed, included)
 	if err != nil {
 		return n, err
+	}
+	for _, source := range slices.DeleteFunc(unused, own.TakenOutside) {
+		in.Env.Notice(hint.Errorf("send it with `data` or `--files`, or move it into the project",
+			"left out `%s`: it lies outside the project, is no library or program, and no library that travels names it", source))
 	}
 	n.Included = in.filesFrom(included)
 	n.Linker.TeachCtypes(in.Stdlib)
@@ -72,7 +78,7 @@ func (in Installation) addNative(ctx context.Context, r Request, code *tree.Tree
 }
 
 // hostPaths returns what the absolute globs among include match, unless it travels already.
-func (in Installation) hostPaths(r Request, code *tree.Tree) (paths []string) {
+func (in Installation) hostPaths(r Request, own *project.Selection, code *tree.Tree) (paths []string) {
 	taken := slices.Collect(maps.Keys(r.Data))
 	for _, glob := range r.Config.Include {
 		if !path.IsAbs(glob) || r.Job.Script == "" && !r.Job.Interactive && isProjectFile(glob) {
@@ -88,7 +94,8 @@ func (in Installation) hostPaths(r Request, code *tree.Tree) (paths []string) {
 				return ok
 			}
 			source := path.Join(disk.Resolved(path.Dir(match)), path.Base(match))
-			if !travels(in.Env) && (code == nil || !travels(code)) && !slices.ContainsFunc(taken, func(dir string) bool { return disk.Within(dir, source) }) {
+			inProject := code != nil && travels(code) && !own.TakenOutside(match)
+			if !travels(in.Env) && !inProject && !slices.ContainsFunc(taken, func(dir string) bool { return disk.Within(dir, source) }) {
 				paths, taken = append(paths, filepath.Clean(match)), append(taken, source)
 			}
 		}

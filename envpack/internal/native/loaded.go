@@ -11,14 +11,14 @@ import (
 	"sparkship/envpack/internal/adapt"
 	"sparkship/envpack/internal/tree"
 	"sparkship/internal/disk"
-	"sparkship/internal/hint"
 	"sparkship/internal/statcache"
 )
 
 // AddLoaded bundles the libraries of this host that no file links to, and that are loaded by name. observed are those
 // that packages were seen to load, under all their names. included are the user's files and directories: libraries,
-// programs, or data that a library names. It returns the libraries that a node must point at their data.
-func (l *Linker) AddLoaded(ctx context.Context, observed, included []string) ([]adapt.Binary, error) {
+// programs, or data that a library names. It returns the libraries that a node must point at their data, and the data
+// that none names.
+func (l *Linker) AddLoaded(ctx context.Context, observed, included []string) (binaries []adapt.Binary, unused []string, err error) {
 	p := &pass{Linker: l, tree: l.env, dir: l.libDir}
 	var loaded []object
 	var data []string
@@ -29,12 +29,12 @@ func (l *Linker) AddLoaded(ctx context.Context, observed, included []string) ([]
 		}
 		o, err := p.addLoaded(ctx, source)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		loaded = append(loaded, o)
 	}
 	if err := p.linkQueue(ctx); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 
 	// What is merely linked to, as fontconfig is by cairo, goes on using the node's data.
@@ -84,7 +84,7 @@ func (p *pass) addLoaded(ctx context.Context, source string) (object, error) {
 }
 
 // addAllData adds the own data of the libraries that were asked for, and the included data for whichever library names it.
-func (l *Linker) addAllData(ctx context.Context, asked map[string]bool, included []string) (binaries []adapt.Binary, err error) {
+func (l *Linker) addAllData(ctx context.Context, asked map[string]bool, included []string) (binaries []adapt.Binary, unused []string, err error) {
 	used := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(l.bundled)) {
 		library := l.env.Get(name)
@@ -103,17 +103,11 @@ func (l *Linker) addAllData(ctx context.Context, asked map[string]bool, included
 			return sources
 		})
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if binary.Spots != nil {
 			binaries = append(binaries, binary)
 		}
 	}
-	for _, source := range included {
-		if !used[source] {
-			l.env.Notice(hint.Errorf("send it with `data` or `--files`, or move it into the project",
-				"left out `%s`: it lies outside the project, is no library or program, and no library that travels names it", source))
-		}
-	}
-	return binaries, l.env.ResolveLinks(ctx)
+	return binaries, slices.DeleteFunc(included, func(source string) bool { return used[source] }), l.env.ResolveLinks(ctx)
 }

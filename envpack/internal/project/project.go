@@ -57,6 +57,8 @@ type Picker struct {
 
 	// ways maps each link that leads to something of the job's to its target.
 	ways map[string]string
+	// takenOutside holds what `include` has taken from around the roots.
+	takenOutside []string
 	follower
 }
 
@@ -111,7 +113,7 @@ func (p *Picker) AddImportFile(ctx context.Context, source string) error {
 
 // Finish takes what the job needs besides, and adds all that has been taken to code.
 func (p *Picker) Finish(ctx context.Context, code *tree.Tree) (*Selection, error) {
-	for _, step := range []func(context.Context) error{p.addJob, p.addObserved, p.followImports, p.takeNamed, p.takeIncluded, p.inspect} {
+	for _, step := range []func(context.Context) error{p.addJob, p.addObserved, p.followImports, p.takeNamed, p.takeIncluded, p.takeIncludedOutside, p.inspect} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}

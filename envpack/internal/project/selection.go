@@ -148,6 +148,7 @@ func (p *Picker) plan(s *Selection) {
 		}
 	}
 	s.Times, s.Older = p.times(s.Left)
+	s.Outside, s.Excluded = p.outside(), slices.DeleteFunc(slices.Clone(p.Config.Exclude), func(glob string) bool { return !path.IsAbs(glob) })
 	s.ImportDirs = p.added
 	if p.workingDir == nil {
 		return
@@ -177,6 +178,11 @@ func (p *Picker) keepsLink(link string) bool {
 	}
 	real := disk.Resolved(link)
 	return real == link || p.rootOf(link) != p.rootOf(real)
+}
+
+// TakenOutside reports whether `include` has taken a path from around the roots, where it may be a library's data too.
+func (s *Selection) TakenOutside(source string) bool {
+	return slices.Contains(s.picker.takenOutside, source)
 }
 
 // Mentions reports whether the job's arguments or the strings of its modules hold a text. With no script, they may.

@@ -27,6 +27,8 @@ _plan: "List[str]" = []
 _names: "Dict[str, str]" = {}
 # The size that each of those paths has there.
 _sizes: "Dict[str, str]" = {}
+# The hashes of the names that each directory around the project has there.
+_outside: "Dict[str, str]" = {}
 
 
 class LeftBehind(BaseException):
@@ -38,12 +40,12 @@ class LeftBehindInPool(Exception):
 
 
 def _stop(path: str, placeholder: str) -> "NoReturn":
-    reason = ""
+    reason = latest = "it lies outside the project"
     for record in _plan:
         if record[0] == "W":
-            reason = record[1:]
+            latest = record[1:]
         elif record[0] in "fuc" and record[1:] == placeholder:
-            break
+            reason = latest
     # This may run inside an import, so it cannot import shlex.
     plain = all(letter.isalnum() or letter in "/._-+" for letter in path)
     quoted = path if plain else "'%s'" % path.replace("'", "'\\''")
@@ -127,25 +129,61 @@ def check(file: "Any", reads: bool = True, truncates: bool = False, dir_fd: "Opt
         os.chmod(place, APPENDED)
 
 
+def _hash(name: str) -> str:
+    value = 0x811C9DC5  # FNV-1a, which needs no import
+    for byte in os.fsencode(name):
+        value = (value ^ byte) * 0x01000193 & 0xFFFFFFFF
+    return "%x" % value
+
+
 def _unlisted(path: str) -> "Optional[str]":
-    """Returns the nearest directory that exists at or above a path, if its content is not known."""
+    """Returns what is at or above a path on the submitting host, and whose content is not known."""
+    name = ""
     while job.within(job.mirror, path):
         try:
             mode = _stat(path).st_mode
         except OSError:
-            path = os.path.dirname(path)
+            path, name = os.path.split(path)
         else:
-            return os.path.realpath(path) if stat.S_IMODE(mode) in (UNLISTED, CLOSED) else None
+            path = os.path.realpath(path)
+            return path if stat.S_IMODE(mode) in (UNLISTED, CLOSED) else _left_outside(path, name)
     return None
 
 
-def check_missing(file: "Any") -> None:
-    """Stops if `file`, which is missing or about to be listed, may be more on the submitting host."""
-    if (job.values("u") or job.values("c")) and not isinstance(file, int):
-        path = os.path.abspath(_text(file))
-        directory = _unlisted(path)
-        if directory and not _is_innocent() and not (stat.S_IMODE(_stat(directory).st_mode) == CLOSED and _sweeps()):
-            _stop(job.portable(path), job.portable(directory))
+def _left_outside(directory: str, name: str) -> "Optional[str]":
+    """Does the same for a name that is missing from a directory around the project, or with no name for all of that."""
+    hashes = _outside.get(job.portable(directory), "").split()
+    if not name:
+        here = {_hash(base + end) for base in (_listdir(directory) if hashes else ()) for end in ("", "/")}
+        return None if here.issuperset(hashes) else directory
+    place = os.path.join(directory, name)
+    if _hash(name + "/") not in hashes:
+        return place if _hash(name) in hashes else None
+    try:  # Now that its name is known, it gets its placeholder.
+        os.mkdir(place, UNLISTED)
+        os.chmod(place, UNLISTED)
+    except OSError:
+        pass  # Another process has made it.
+    return place
+
+
+def check_missing(file: "Any", listing: bool = False) -> bool:
+    """Stops if `file`, which is missing or about to be listed, may be more on the submitting host.
+
+    Returns true if it is a directory that has just got its placeholder.
+    """
+    if isinstance(file, int) or not job.within(job.mirror, os.path.abspath(_text(file))) or _is_innocent():
+        return False
+    path = os.path.abspath(_text(file))
+    directory = _unlisted(path)
+    if not directory or any(job.within(excluded, job.portable(path)) for excluded in job.values("X")):
+        return False
+    mode = stat.S_IMODE(_stat(directory).st_mode) if _access(directory, os.F_OK) else 0
+    if not listing and _access(path, os.F_OK):
+        return True
+    if not (mode == CLOSED and _sweeps()):
+        _stop(job.portable(path), job.portable(directory))
+    return False
 
 
 def _instead(file: "Any", reads: bool) -> "Optional[str]":
@@ -157,12 +195,12 @@ def _instead(file: "Any", reads: bool) -> "Optional[str]":
             _stat(mapped if reads else os.path.dirname(mapped))
             return mapped
         except OSError:
-            if not any(job.within(job.mirror + top, mapped) for top in job.values("P")):
+            if job.portable(path) == path and not any(job.within(job.mirror + top, mapped) for top in job.values("P")):
                 return None
             path = mapped
     if reads:
         check_missing(path)
-    elif _unlisted(path) and _unlisted(path) != os.path.realpath(os.path.dirname(path)):
+    elif not _access(os.path.dirname(path), os.F_OK) and _unlisted(os.path.dirname(path)):
         os.makedirs(os.path.dirname(path), exist_ok=True)
         return path
     return None
@@ -204,8 +242,8 @@ class _Guard:
         try:
             found = _stat(path, **options)
         except FileNotFoundError:
-            if options.get("dir_fd") is None:
-                check_missing(path)
+            if options.get("dir_fd") is None and check_missing(path):
+                return _stat(path, **options)
             raise
         if found.st_mode != stat.S_IFREG | UNTOUCHED or found.st_size or os.path.basename(_text(path)) not in _names:
             return found
@@ -218,11 +256,11 @@ class _Guard:
         return self.stat(path, follow_symlinks=False, **options)
 
     def listdir(self, path: "Any" = None) -> "Any":
-        check_missing("." if path is None else path)
+        check_missing("." if path is None else path, listing=True)
         return _listdir(path)
 
     def scandir(self, path: "Any" = None) -> "Any":
-        check_missing("." if path is None else path)
+        check_missing("." if path is None else path, listing=True)
         return _scandir(path)
 
     def access(self, path: "Any", mode: int, **options: "Any") -> bool:
@@ -230,8 +268,7 @@ class _Guard:
             return True
         if os.path.basename(_text(path)) in _names and not mode & os.X_OK and _access(path, os.W_OK, **options):
             return True  # The read that follows will say what is wrong.
-        check_missing(path)
-        return False
+        return not _access(path, os.F_OK) and check_missing(path) and _access(path, mode, **options)
 
     def rename(self, src: "Any", dst: "Any", **options: "Any") -> None:
         _follow(_rename, src, dst, options)
@@ -266,14 +303,14 @@ def install(plan: "List[str]") -> None:
     _plan.extend(plan)
     _names.update((path.rpartition("/")[2], path) for path in job.values("f"))
     _sizes.update(zip(job.values("f"), job.values("Z")))
+    _outside.update(zip(job.values("V"), job.values("H")))
     builtins.open = io.open = _guard.open
     if hasattr(io, "open_code"):
         io.open_code = _guard.open_code
     _replace("open", _guard.os_open)
     if _names:
         _replace("replace", _guard.rename)
-        for name in ("stat", "access", "rename", "link", "symlink"):
+        for name in ("rename", "link", "symlink"):
             _replace(name, getattr(_guard, name))
-    if job.values("u") or job.values("c"):
-        for name in ("stat", "lstat", "listdir", "scandir"):
-            _replace(name, getattr(_guard, name))
+    for name in ("stat", "lstat", "access", "listdir", "scandir"):
+        _replace(name, getattr(_guard, name))

@@ -7,6 +7,7 @@ import (
 	"compress/flate"
 	"encoding/base64"
 	"fmt"
+	"hash/fnv"
 	"io"
 	"maps"
 	"slices"
@@ -36,6 +37,9 @@ type Plan struct {
 	// Links maps a link to its target, and DataLinks a directory to its alias in the container's.
 	Links, DataLinks map[string]string
 	Placeholders     []Placeholder
+	Outside          []Outside
+	// Excluded holds paths that the job does without, also where nothing is known of them.
+	Excluded []string
 	// Times holds those that are known. All else gets the time Older, unless that is 0.
 	Times []Time
 	Older int64
@@ -57,6 +61,24 @@ type Placeholder struct {
 	Size int64
 }
 
+// An Outside is a directory that a job can reach by `..`. On a node it is empty but for the way to the roots.
+type Outside struct {
+	Dir string
+	// Names are those in it, with a slash after a directory's. Only their hashes travel, as they are none of the job's.
+	Names []string
+}
+
+func (o Outside) hashes() string {
+	hashes := make([]string, len(o.Names))
+	for i, name := range o.Names {
+		hash := fnv.New32a()
+		_, _ = hash.Write([]byte(name))
+		hashes[i] = strconv.FormatUint(uint64(hash.Sum32()), 16)
+	}
+	slices.Sort(hashes)
+	return strings.Join(hashes, " ")
+}
+
 // A Form is what a placeholder is on a node. It is also the letter of its record.
 type Form byte
 
@@ -74,14 +96,15 @@ const (
 	Closed Form = 'c'
 )
 
-// The letters of the other records. A link takes two, a size follows each File, and a reason holds for the placeholders after it.
+// The letters of the other records. A link and an Outside take two, a size follows each File, and a reason holds for the placeholders after it.
 const (
 	slotRecord, projectRecord, rootRecord    = 'N', 'P', 'R'
 	dirRecord, scriptRecord, importRecord    = 'D', 'S', 'I'
 	linkRecord, targetRecord, dataRecord     = 'L', 'T', 'A'
 	shippedRecord, unlinkedRecord, fixRecord = 'K', 'U', 'F'
 	reasonRecord, linkedRecord, sizeRecord   = 'W', 'B', 'Z'
-	olderRecord, timeRecord                  = 'O', 'M'
+	olderRecord, timeRecord, excludedRecord  = 'O', 'M', 'X'
+	outsideRecord, hashesRecord              = 'V', 'H'
 )
 
 // Encode returns the value of Variable, which is safe in a shell. It is "" for a plan that asks nothing.
@@ -108,6 +131,11 @@ func (p Plan) Encode() string {
 	add(unlinkedRecord, p.Unlinked...)
 	add(linkedRecord, p.Linked...)
 	add(fixRecord, p.Advice)
+	add(excludedRecord, p.Excluded...)
+	for _, o := range p.Outside {
+		add(outsideRecord, o.Dir)
+		add(hashesRecord, o.hashes())
+	}
 	reason := ""
 	for _, placeholder := range p.Placeholders {
 		if placeholder.Reason != reason {
