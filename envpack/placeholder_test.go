@@ -6,9 +6,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"sparkship/e2e/testbed"
+	"sparkship/internal/disk"
 )
 
 func TestReadingWhatStayedBehindStopsTheJob(t *testing.T) {
@@ -140,14 +144,14 @@ def load(path):
 	}
 }
 
-func TestFilesKeepTheirTimesAndPlaceholdersTheirSizes(t *testing.T) {
+func TestFilesKeepTheirTimes(t *testing.T) {
 	t.Parallel()
 	tr := newTrial(t)
-	const program = `import glob, os, pathlib
+	const program = `import glob, os
 def by_time(pattern): return sorted(glob.glob(pattern), key=os.path.getmtime)
-print(*by_time("conf/*"), *by_time("runs/*"), by_time("many/*")[-1:], os.stat("conf/b.json").st_mtime_ns, pathlib.Path("conf/local.json").stat().st_size)`
-	dir := write(tr.dir+"/repo", "setup.py", "", ".gitignore", "local*\n", "job.py", program, ".env", "A=1",
-		"conf/a.json", "1", "conf/b.json", "2", "conf/local.json", "12345", "runs/x/out.log", "x", "runs/y/out.txt", "y", "runs/z/.keep", "")
+print(*by_time("conf/*"), *by_time("runs/*"), by_time("many/*")[-1:], os.stat("conf/b.json").st_mtime_ns)`
+	dir := write(tr.dir+"/repo", "setup.py", "", ".gitignore", "local*\n", "job.py", program, "drops/a", "1", "drops/local", "2",
+		"conf/a.json", "1", "conf/b.json", "2", "conf/c.json", "12345", "runs/x/out.log", "x", "runs/y/out.txt", "y", "runs/z/.keep", "")
 	tr.options.Host.Dir = dir
 	start := time.Now().Add(time.Hour)
 	touch := func(names ...string) {
@@ -157,22 +161,23 @@ print(*by_time("conf/*"), *by_time("runs/*"), by_time("many/*")[-1:], os.stat("c
 	}
 	want := func(order, newest string) {
 		t.Helper()
-		tr.wantSame(fmt.Sprint(order, " ", newest, " ", must(os.Stat(dir+"/conf/b.json")).ModTime().UnixNano(), " 5"), dir+"/job.py")
+		tr.wantSame(fmt.Sprint(order, " ", newest, " ", must(os.Stat(dir+"/conf/b.json")).ModTime().UnixNano()), dir+"/job.py")
 	}
-	touch("conf/b.json", "conf/local.json", "conf/a.json", "runs/z", "runs/x", "runs/y")
-	want("conf/b.json conf/local.json conf/a.json runs/z runs/x runs/y", "[]")
-	tr.wantThere("1", "-c", "import os; print(os.path.getsize('.env'))")
+	touch("conf/b.json", "conf/c.json", "conf/a.json", "runs/z", "runs/x", "runs/y")
+	want("conf/b.json conf/c.json conf/a.json runs/z runs/x runs/y", "[]")
+	const readNewest = "import glob, os; open(max(glob.glob('drops/*'), key=os.path.getmtime))"
+	tr.wantStop(dir+"/drops/local", "git ignores", "-c", readNewest)
 	first := tr.image.Digest()
 
-	touch("conf/a.json", "conf/b.json", "conf/local.json", "runs/y", "runs/z", "runs/x")
-	want("conf/a.json conf/b.json conf/local.json runs/y runs/z runs/x", "[]")
+	touch("conf/a.json", "conf/b.json", "conf/c.json", "runs/y", "runs/z", "runs/x")
+	want("conf/a.json conf/b.json conf/c.json runs/y runs/z runs/x", "[]")
 	if tr.image.Digest() != first {
 		t.Error("other times gave another image")
 	}
 
 	// With no room for all, the newest still are the newest, also beside what the node has only just made.
 	start = start.Add(-72 * time.Hour)
-	touch("conf/a.json", "conf/b.json", "conf/local.json", "runs/y", "runs/z", "runs/x")
+	touch("conf/a.json", "conf/b.json", "conf/c.json", "runs/y", "runs/z", "runs/x")
 	start = start.Add(-time.Hour)
 	var many []string
 	for i := range 3000 {
@@ -180,7 +185,8 @@ print(*by_time("conf/*"), *by_time("runs/*"), by_time("many/*")[-1:], os.stat("c
 		check(os.MkdirAll(dir+"/"+many[i], 0o755))
 	}
 	touch(many...)
-	want("conf/a.json conf/b.json conf/local.json runs/y runs/z runs/x", "['"+many[len(many)-1]+"']")
+	want("conf/a.json conf/b.json conf/c.json runs/y runs/z runs/x", "['"+many[len(many)-1]+"']")
+	tr.wantStop(dir+"/drops/local", "git ignores", "-c", readNewest)
 	if size := len(jobVariable(tr.image)); size > 20<<10 {
 		t.Errorf("the variable has %d bytes", size)
 	}
@@ -188,8 +194,28 @@ print(*by_time("conf/*"), *by_time("runs/*"), by_time("many/*")[-1:], os.stat("c
 
 func TestWhatLiesAroundTheProjectStopsTheJobToo(t *testing.T) {
 	t.Parallel()
-	tr := newTrial(t)
-	around := write(tr.dir+"/srv", "repo/.git/HEAD", "", "repo/job.py", "", ".git/HEAD", "", "site.ini", "[a]", "conf/prod.ini", "[b]", "conf/other.ini", "[c]", "out/old", "x")
+	t.Run("under /tmp, for the names that the job holds", func(t *testing.T) {
+		tr := newTrial(t)
+		tr.checkAround(tr.dir+"/srv", "names = 'site.ini', '../conf/', 'out', 'other.ini'")
+		before := jobVariable(tr.image)
+		write(tr.dir, "neighbour", "")
+		if tr.submit(tr.dir + "/srv/repo/job.py"); jobVariable(tr.image) != before {
+			t.Error("a neighbour has changed the command line")
+		}
+	})
+	t.Run("elsewhere, for all", func(t *testing.T) {
+		tr := newTrial(t)
+		dir := must(filepath.EvalSymlinks(must(os.MkdirTemp(filepath.Dir(testbed.Tool(t, "bubblewrap")), "around-"))))
+		t.Cleanup(func() { _ = os.RemoveAll(dir) })
+		if slices.ContainsFunc(slices.Collect(disk.Upward(dir)), disk.IsWorldWritable) {
+			t.Skip("the tests' home lies under a world-writable directory")
+		}
+		tr.checkAround(dir, "")
+	})
+}
+
+func (tr *trial) checkAround(around, program string) {
+	write(around, "repo/.git/HEAD", "", "repo/job.py", program, ".git/HEAD", "", "site.ini", "[a]", "conf/prod.ini", "[b]", "conf/other.ini", "[c]", "out/old", "x")
 	tr.options.Host.Dir = around + "/repo"
 	const head = "import configparser, glob, os, pathlib\nup = pathlib.Path.cwd().parent\ndef read(p): c = configparser.ConfigParser(); c.read(p); return c.sections()\n"
 	submit := func() { tr.submit(around + "/repo/job.py") }
@@ -207,13 +233,12 @@ func TestWhatLiesAroundTheProjectStopsTheJobToo(t *testing.T) {
 	tr.wantThere("[] False False new", "-c", head+`
 (up / "out/new").write_text("new")
 print(read("../absent.ini"), os.path.exists("../absent/a"), any((p / ".git").exists() for p in [up, *up.parents]), open("../out/new").read())`)
-	tr.node.wantNowhere("other.ini")
 
 	// Both ways out work, and only for what they name.
 	tr.options.Include, tr.options.Exclude = []string{around + "/site.ini", around + "/conf/prod.ini"}, []string{around + "/out/absent.ini"}
 	submit()
 	if len(tr.image.Notices) > 0 {
-		t.Errorf("warned: %v", tr.image.Notices)
+		tr.Errorf("warned: %v", tr.image.Notices)
 	}
 	tr.wantThere("['a'] ['b'] [] []", "-c", head+"print(read(up / 'site.ini'), read('../conf/prod.ini'), read('../conf/absent.ini'), read('../out/absent.ini'))")
 	tr.wantStop(around+"/conf/other.ini", "outside the project", "-c", head+"read('../conf/other.ini')")

@@ -19,14 +19,12 @@ type Left struct {
 	Path   string
 	Reason Reason
 	Form   workdir.Form
-	// size is known for a file.
-	size int64
 }
 
 // The placeholders go with the command line, where one word holds 128 KiB and may have to hold them twice.
 const (
 	// maxListBytes bounds an estimate of their size when compressed.
-	maxListBytes = 30 << 10
+	maxListBytes = 28 << 10
 	// maxSeen bounds the entries that each submit looks at in directories from which nothing travels.
 	// A directory costs as much as dirWeight of them.
 	maxSeen, dirWeight = 2_000, 8
@@ -55,9 +53,9 @@ func (p *Picker) left() ([]Left, error) {
 		if items := l.leftIn(d); d.err != nil || !l.add(items) {
 			// Python passes over a missing module without opening anything, so those come first.
 			l.add(slices.DeleteFunc(items, func(it *item) bool { return !isModule(it.Name) }))
-			l.list = append(l.list, Left{d.path, reasonOfAll(d), workdir.Unlisted, 0})
+			l.list = append(l.list, Left{d.path, reasonOfAll(d), workdir.Unlisted})
 		} else if !d.whole && d.self != nil && !p.holdsTaken(d) {
-			l.list = append(l.list, Left{d.path, reasonOf(d.self), workdir.Dir, 0})
+			l.list = append(l.list, Left{d.path, reasonOf(d.self), workdir.Dir})
 		}
 	}
 	for ; len(l.below) > 0; l.below = l.below[1:] {
@@ -100,9 +98,9 @@ func reasonOfAll(d *dir) Reason {
 	return Unnamed
 }
 
-// cost estimates the compressed size of sorted names, with their sizes.
+// cost estimates the compressed size of sorted names.
 func cost(items []*item) (bytes int) {
-	const perEntry = 7
+	const perEntry = 5
 	previous := ""
 	for _, it := range items {
 		if it.final.leavesNothing() {
@@ -132,13 +130,11 @@ func (l *lister) add(items []*item) bool {
 		case it.isDir && !reason.leavesNothing():
 			l.below = append(l.below, it)
 		case it.isDir:
-			l.list = append(l.list, Left{it.path(), reason, workdir.Dir, 0})
+			l.list = append(l.list, Left{it.path(), reason, workdir.Dir})
 		case it.size == 0 || reason == Credential && isBlankYAML(it):
-			l.list = append(l.list, Left{it.path(), reason, workdir.Empty, 0})
-		case reason == Credential: // Its size may be that of a password.
-			l.list = append(l.list, Left{it.path(), reason, workdir.File, 0})
+			l.list = append(l.list, Left{it.path(), reason, workdir.Empty})
 		default:
-			l.list = append(l.list, Left{it.path(), reason, workdir.File, it.size})
+			l.list = append(l.list, Left{it.path(), reason, workdir.File})
 		}
 	}
 	return true
@@ -146,7 +142,7 @@ func (l *lister) add(items []*item) bool {
 
 // descend lists a directory from which nothing travels, or makes one placeholder of it.
 func (l *lister) descend(it *item) error {
-	left := Left{it.path(), reasonOf(it), workdir.Unlisted, 0}
+	left := Left{it.path(), reasonOf(it), workdir.Unlisted}
 	// The names in a home's settings and in the neighbours of a script's directory are private, and those in / the node's own.
 	if it.dir.path == "/" || it.Name[0] == '.' && l.Config.IsHome(it.dir.path) {
 		left.Form = workdir.Closed
@@ -171,7 +167,7 @@ func (l *lister) descend(it *item) error {
 		}
 	}
 	if init := it.path() + "/__init__.py"; left.Form == workdir.Unlisted && !left.Reason.leavesNothing() && disk.Exists(init) {
-		l.list = append(l.list, Left{init, left.Reason, workdir.File, 0})
+		l.list = append(l.list, Left{init, left.Reason, workdir.File})
 	}
 	l.list = append(l.list, left)
 	return nil

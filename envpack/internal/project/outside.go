@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -44,7 +45,12 @@ func (p *Picker) outside() (found []workdir.Outside) {
 		if d := p.dirs[dir]; d != nil && d.whole {
 			continue
 		}
-		if names, fit := p.namesIn(dir, room); fit && len(names) > 0 {
+		names, fit := p.namesIn(dir, room)
+		// Under /tmp, neighbours come and go all the time, and would change the command line with them.
+		if slices.ContainsFunc(slices.Collect(disk.Upward(dir)), disk.IsWorldWritable) {
+			names = slices.DeleteFunc(names, func(name string) bool { return !p.mentions(strings.TrimSuffix(name, "/")) })
+		}
+		if fit && len(names) > 0 {
 			found, room = append(found, workdir.Outside{Dir: dir, Names: names}), room-len(names)
 		}
 	}

@@ -12,21 +12,16 @@ import (
 // Times are no part of an image, so they go with the command line, within these bounds.
 const maxTimes, maxTimeBytes = 1_000, 12 << 10
 
-// times returns the times of the newest of what a job finds on a node, by which it may choose among files. Modules and
-// their packages have none, so that editing or running one leaves the command line as it is. With more than there is
-// room for, older is a time before all of those.
-func (p *Picker) times(left []Left) (times []workdir.Time, older int64) {
-	placeholders := make(map[string]bool, len(left))
-	for _, l := range left {
-		placeholders[l.Path] = !l.Reason.leavesNothing()
-	}
+// times returns the times of the newest of what travels, by which a job may choose among files. Modules and their
+// packages have none, so that running one leaves the command line as it is. With more than there is room for, older
+// is the time of the next.
+func (p *Picker) times() (times []workdir.Time, older int64) {
 	for _, d := range p.dirs {
+		if d.whole && d.self != nil && !d.isPackage && p.rootAt(d.path) == nil {
+			times = append(times, workdir.Time{Path: d.path, Nanoseconds: d.self.Source.Stat.Mtime})
+		}
 		for it := range d.all {
-			onNode := it.travels() || placeholders[it.path()]
-			if below := p.dirs[it.path()]; it.Kind == tree.Dir && below != nil {
-				onNode = (onNode || below.used) && !below.isPackage && p.rootAt(below.path) == nil
-			}
-			if onNode && it.Kind != tree.Link && !isModule(it.Name) {
+			if it.travels() && it.Kind == tree.File && !isModule(it.Name) {
 				times = append(times, workdir.Time{Path: it.path(), Nanoseconds: it.Source.Stat.Mtime})
 			}
 		}

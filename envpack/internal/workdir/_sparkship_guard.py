@@ -25,9 +25,7 @@ _open, _os_open, _stat, _lstat, _listdir, _scandir = io.open, os.open, os.stat, 
 _plan: "List[str]" = []
 # The base name of each placeholder, and its path on the submitting host.
 _names: "Dict[str, str]" = {}
-# The size that each of those paths has there.
-_sizes: "Dict[str, str]" = {}
-# The hashes of the names that each directory around the project has there.
+# The hashes of the names that each directory around the project has on that host.
 _outside: "Dict[str, str]" = {}
 
 
@@ -100,10 +98,6 @@ def _text(file: "Any") -> str:
     return "" if isinstance(file, int) else os.fsdecode(file)
 
 
-def _place(file: "Any", dir_fd: "Optional[int]") -> str:
-    return os.path.realpath(os.path.join("" if dir_fd is None else "/proc/self/fd/%d" % dir_fd, _text(file)))
-
-
 def check(file: "Any", reads: bool = True, truncates: bool = False, dir_fd: "Optional[int]" = None) -> None:
     """Stops if `file` is a placeholder that is about to be read, and notes what a write makes of it."""
     name = os.path.basename(_text(file))
@@ -116,7 +110,7 @@ def check(file: "Any", reads: bool = True, truncates: bool = False, dir_fd: "Opt
     mode = stat.S_IMODE(found.st_mode)
     if mode not in (UNTOUCHED, APPENDED) or not stat.S_ISREG(found.st_mode):
         return
-    place = _place(file, dir_fd)
+    place = os.path.realpath(os.path.join("" if dir_fd is None else "/proc/self/fd/%d" % dir_fd, _text(file)))
     if not job.within(job.mirror, place):
         return
     if truncates or mode == UNTOUCHED and found.st_size:  # Native code has written it.
@@ -247,10 +241,9 @@ class _Guard:
             raise
         if found.st_mode != stat.S_IFREG | UNTOUCHED or found.st_size or os.path.basename(_text(path)) not in _names:
             return found
+        # It is not empty on the submitting host, so code that skips empty files must go on to read it.
         parts: "Any" = found.__reduce__()[1]
-        directory, name = os.path.split(_text(path))  # Resolving the file itself would lead back here.
-        size = _sizes.get(job.portable(os.path.join(_place(directory, options.get("dir_fd")), name)), "1")
-        return os.stat_result(parts[0][:6] + (int(size),) + parts[0][7:], parts[1])
+        return os.stat_result(parts[0][:6] + (1,) + parts[0][7:], parts[1])
 
     def lstat(self, path: "Any", **options: "Any") -> os.stat_result:
         return self.stat(path, follow_symlinks=False, **options)
@@ -302,7 +295,6 @@ def _replace(name: str, wrapper: "Any") -> None:
 def install(plan: "List[str]") -> None:
     _plan.extend(plan)
     _names.update((path.rpartition("/")[2], path) for path in job.values("f"))
-    _sizes.update(zip(job.values("f"), job.values("Z")))
     _outside.update(zip(job.values("V"), job.values("H")))
     builtins.open = io.open = _guard.open
     if hasattr(io, "open_code"):

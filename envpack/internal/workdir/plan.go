@@ -40,7 +40,7 @@ type Plan struct {
 	Outside          []Outside
 	// Excluded holds paths that the job does without, also where nothing is known of them.
 	Excluded []string
-	// Times holds those that are known. All else gets the time Older, unless that is 0.
+	// Times holds those that are known. Whatever else travels gets the time Older, unless that is 0.
 	Times []Time
 	Older int64
 	// Shipped holds the entries of PYTHONPATH that travel. That variable leaks to containers, where it could shadow them.
@@ -57,8 +57,6 @@ type Placeholder struct {
 	Path   string
 	Form   Form
 	Reason string
-	// Size is what a File gives as its own.
-	Size int64
 }
 
 // An Outside is a directory that a job can reach by `..`. On a node it is empty but for the way to the roots.
@@ -96,13 +94,13 @@ const (
 	Closed Form = 'c'
 )
 
-// The letters of the other records. A link and an Outside take two, a size follows each File, and a reason holds for the placeholders after it.
+// The letters of the other records. A link and an Outside take two, and a reason holds for the placeholders after it.
 const (
 	slotRecord, projectRecord, rootRecord    = 'N', 'P', 'R'
 	dirRecord, scriptRecord, importRecord    = 'D', 'S', 'I'
 	linkRecord, targetRecord, dataRecord     = 'L', 'T', 'A'
 	shippedRecord, unlinkedRecord, fixRecord = 'K', 'U', 'F'
-	reasonRecord, linkedRecord, sizeRecord   = 'W', 'B', 'Z'
+	reasonRecord, linkedRecord               = 'W', 'B'
 	olderRecord, timeRecord, excludedRecord  = 'O', 'M', 'X'
 	outsideRecord, hashesRecord              = 'V', 'H'
 )
@@ -142,9 +140,7 @@ func (p Plan) Encode() string {
 			reason = placeholder.Reason
 			add(reasonRecord, reason)
 		}
-		if add(byte(placeholder.Form), placeholder.Path); placeholder.Form == File {
-			add(sizeRecord, strconv.FormatInt(placeholder.Size, 10))
-		}
+		add(byte(placeholder.Form), placeholder.Path)
 	}
 	if p.Older != 0 {
 		add(olderRecord, Time{Nanoseconds: p.Older}.record())

@@ -27,9 +27,9 @@ func setTimes(mirror string, records []string) {
 			set(filepath.Join(mirror, filepath.Join("/", path)))
 			continue
 		}
-		_ = filepath.WalkDir(mirror, func(place string, entry fs.DirEntry, err error) error {
-			// A link may lead out of the container, and Python checks a module's bytecode by its time.
-			if err == nil && entry.Type() != fs.ModeSymlink && filepath.Ext(place) != ".py" {
+		_ = filepath.WalkDir(mirror, func(place string, _ fs.DirEntry, _ error) error {
+			// A link may lead out of the container. A placeholder stays the newest, so that a job which wants that stops.
+			if info, err := os.Lstat(place); err == nil && info.Mode() != fileMode && info.Mode().Type() != fs.ModeSymlink {
 				set(place)
 			}
 			return nil
