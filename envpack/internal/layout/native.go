@@ -161,11 +161,8 @@ func (in Installation) addSuppliedMetadata(framework host.Framework) (names []st
 		if version == "" {
 			continue
 		}
-		dir := path.Join(in.OwnSite(), name+"-"+strings.ReplaceAll(version, "-", "_")+".dist-info")
-		text := fmt.Sprintf("Metadata-Version: 2.1\nName: %s\nVersion: %s\n", name, version)
-		for _, extra := range framework.Extras[name] {
-			text += "Provides-Extra: " + extra + "\n"
-		}
+		dir, text := framework.Metadata(name, version)
+		dir = path.Join(in.OwnSite(), dir)
 		in.Env.PutText(path.Join(dir, "METADATA"), text)
 		names = append(names, dir, path.Join(dir, "METADATA"))
 	}
