@@ -166,15 +166,20 @@ func (g Given) expandHome(value confgen.Value) confgen.Value {
 	return value
 }
 
-// CheckPassedOn warns of a credential that `setenv` passes on by name, as if that kept it out of sight.
+// CheckPassedOn warns of the credentials that `setenv` passes on by name, as if that kept them out of sight.
 func (g Given) CheckPassedOn() error {
 	d, _ := Find("setenv")
+	var names []string
 	for _, value := range g.Values(d) {
 		if content, isSet := g.Vars.Lookup(value.Text); isSet && redact.IsSecretVariable(value.Text, content) {
-			return hint.Errorf("send a secret in a file, with `--files`", "the value of %s goes on Spark's command line, where other users can see it", value.Text)
+			names = append(names, value.Text)
 		}
 	}
-	return nil
+	if len(names) == 0 {
+		return nil
+	}
+	return hint.Errorf("send a secret in a file, with `--files`",
+		"the value of %s goes on Spark's command line, where other users can see it", strings.Join(names, " and of "))
 }
 
 // On reads a switch.
