@@ -266,6 +266,19 @@ func newLayer(name string, size int) *testLayer {
 	return a
 }
 
+// afterStaging holds a layer's first write back until so many uploads have their files. A call that makes one, if it is
+// cut off by the layer's failure, may take effect after the clean-up, and leave a file for `gc`.
+func (s *site) afterStaging(t *testing.T, uploads int, layer *testLayer) *testLayer {
+	write := layer.Write
+	layer.Write = func(ctx context.Context, w io.Writer) error {
+		for s.route == RouteNative && layer.writes.Load() == 0 && ctx.Err() == nil && len(s.named(t, "tmp-")) < uploads {
+			time.Sleep(10 * time.Millisecond)
+		}
+		return write(ctx, w)
+	}
+	return layer
+}
+
 func small(name string) *testLayer { return newLayer(name, 3000) }
 
 // large spans several blocks.

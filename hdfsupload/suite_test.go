@@ -69,7 +69,7 @@ func TestFailedWritePublishesNothing(t *testing.T) {
 	onEveryRoute(t, func(t *testing.T, s *site) {
 		// The store must not take this for a refusal of its own.
 		changed := &fs.PathError{Op: "open", Path: "/envs/lib.so", Err: fs.ErrPermission}
-		code, env := small("code"), large("env")
+		code, env := small("code"), s.afterStaging(t, 3, large("env"))
 		env.halfWay = func() error { return changed }
 		_, err := s.open(t).Publish(t.Context(), imageOf(code, env))
 		equal[error](t, "error", err, changed)
@@ -82,7 +82,7 @@ func TestFailedWritePublishesNothing(t *testing.T) {
 func TestInterruptRemovesTheUpload(t *testing.T) {
 	onEveryRoute(t, func(t *testing.T, s *site) {
 		ctx, interrupt := context.WithCancel(t.Context())
-		env := large("env")
+		env := s.afterStaging(t, 2, large("env"))
 		env.halfWay = func() error {
 			interrupt()
 			return nil

@@ -82,7 +82,7 @@ func TestSpaceQuota(t *testing.T) {
 	s.ensure(t, stored)
 	// It is reached at the third block.
 	s.cluster.Do(t, "quota", s.root, noLimit, fmt.Sprint(8*blockSize))
-	s.expectFallback(t, large("env"), "The DiskSpace quota of "+s.root+" is exceeded")
+	s.expectFallback(t, s.afterStaging(t, 2, large("env")), "The DiskSpace quota of "+s.root+" is exceeded")
 	equal(t, "files left", len(s.named(t, "tmp-"))+len(s.named(t, "sparkship-")), 1)
 	equal(t, "JVMs", len(s.client.Commands()), 0)
 

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/kballard/go-shellquote"
@@ -97,6 +98,9 @@ func (u *user) path(name string) string { return filepath.Join(u.dir, name) }
 
 // write takes pairs of a name and its content, and returns the first file's path.
 func (u *user) write(pairs ...string) string {
+	// Another test's child would inherit the open file for a moment, in which it is too "busy" to be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	for i := 0; i < len(pairs); i += 2 {
 		must(u.T, os.MkdirAll(filepath.Dir(u.path(pairs[i])), 0o755))
 		must(u.T, os.WriteFile(u.path(pairs[i]), []byte(pairs[i+1]), 0o644))
