@@ -63,6 +63,35 @@ print(seen.api.library.first(), fixed.library.first(), ctypes.CDLL(ctypes.util.f
 	}
 }
 
+func TestAFailedImportIsTriedAgainWhenItsCauseMayHaveGone(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	library(t, w.dir+"/host/liblazy.so", "int first(void) { return 3; }")
+	imports := w.dir + "/imports"
+	module := fmt.Sprintf("open(%q, 'a').write('x')\nimport ctypes, needed\nctypes.CDLL(%q)", imports, w.dir+"/host/liblazy.so")
+	want := func(w *workspace, count int, bundled bool) {
+		t.Helper()
+		found := slices.ContainsFunc(w.scan().Archives, func(a *envpack.Archive) bool {
+			_, ok := contents(t, a)["base/lib/liblazy.so"]
+			return ok
+		})
+		if got := len(must(os.ReadFile(imports))); got != count || found != bundled {
+			t.Errorf("imported %d times, want %d; bundled: %t", got, count, found)
+		}
+	}
+	write(w.site, "lazy.py", module)
+	want(w, 1, false)
+	write(w.site, "unrelated.py", "")
+	want(w, 1, false)
+
+	other := newWorkspace(t)
+	other.options.Host.CacheDir = w.options.Host.CacheDir
+	write(other.site, "lazy.py", module, "needed.py", "")
+	want(other, 2, true)
+	write(w.site, "needed.py", "")
+	want(w, 3, true)
+}
+
 func TestSparksPackagesHaveMetadata(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)

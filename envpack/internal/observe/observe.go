@@ -63,33 +63,47 @@ func Libraries(ctx context.Context, r Request) (libraries []string, err error) {
 type observation struct {
 	Libraries  []string
 	Unfinished bool
+	// FailedIn holds the site directories in which an import failed. Elsewhere it may get further.
+	FailedIn []string
 }
 
 func (r Request) recall(ctx context.Context, p *candidate) (observation, error) {
+	key := []string{p.name, p.content(), disk.Resolved(r.Python.Stdlib), r.Python.Version}
+	found, err := r.recallBy(ctx, p, key)
+	if err == nil && found.FailedIn != nil && !slices.Equal(found.FailedIn, r.Sites) {
+		return r.recallBy(ctx, p, append(key, r.Sites...))
+	}
+	return found, err
+}
+
+func (r Request) recallBy(ctx context.Context, p *candidate, key []string) (observation, error) {
 	searched := r.Host.Environ.Get("LD_LIBRARY_PATH")
-	key := []string{p.name, p.content(), disk.Resolved(r.Python.Stdlib), r.Python.Version, searched}
-	return statcache.Memo(r.Host.ScanCache("libraries"), key, func() (observation, statcache.Dependencies, error) {
-		found, failed, err := r.run(ctx, p)
+	return statcache.Memo(r.Host.ScanCache("libraries"), append([]string{searched}, key...), func() (observation, statcache.Dependencies, error) {
+		found, suspects, err := r.run(ctx, p)
 		dependencies := statcache.Dependencies{
 			Content:  append(slices.DeleteFunc(filepath.SplitList(searched), func(dir string) bool { return !filepath.IsAbs(dir) }), "/etc/ld.so.cache"),
 			Presence: found.Libraries,
 		}
-		if failed { // What it lacks may yet be installed.
-			dependencies.Content = append(dependencies.Content, r.Sites...)
+		// What it lacks may yet be installed. Other packages do not count, as PyTorch takes many seconds to import.
+		for _, site := range r.Sites {
+			for name := range suspects {
+				found.FailedIn, dependencies.Content = r.Sites, append(dependencies.Content, filepath.Join(site, name))
+			}
 		}
 		return found, dependencies, err
 	})
 }
 
-// run gives the package a home and a working directory that are thrown away.
-func (r Request) run(ctx context.Context, p *candidate) (found observation, failed bool, err error) {
+// run gives the package a home and a working directory that are thrown away. suspects are the paths, in any site
+// directory, that may be why an import failed.
+func (r Request) run(ctx context.Context, p *candidate) (found observation, suspects map[string]bool, err error) {
 	modules, err := p.modules()
 	if err != nil {
-		return found, false, err
+		return found, nil, err
 	}
 	dir, err := os.MkdirTemp("", "sparkship-import-")
 	if err != nil {
-		return found, false, err
+		return found, nil, err
 	}
 	defer os.RemoveAll(dir)
 	installed := append(slices.Clone(r.Sites), r.Python.Sites...)
@@ -113,12 +127,16 @@ func (r Request) run(ctx context.Context, p *candidate) (found observation, fail
 	if errors.Is(err, os.ErrNotExist) {
 		err = nil
 	}
+	suspects = map[string]bool{}
+	if found.Unfinished {
+		suspects["."] = true
+	}
 	for record := range strings.SplitAfterSeq(string(records), "\x00") {
-		if library, whole := strings.CutSuffix(record, "\x00"); whole && library != "" {
-			found.Libraries = append(found.Libraries, library)
+		if name, whole := strings.CutSuffix(record, "\x00"); whole && filepath.IsAbs(name) {
+			found.Libraries = append(found.Libraries, name)
 		} else if whole {
-			failed = true
+			suspects[name] = true
 		}
 	}
-	return found, failed || found.Unfinished, errors.Join(ctx.Err(), err)
+	return found, suspects, errors.Join(ctx.Err(), err)
 }
