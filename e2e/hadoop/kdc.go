@@ -2,6 +2,7 @@ package hadoop
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -25,10 +26,18 @@ type KDC struct {
 	dir, serviceKeytab string
 }
 
-// ClosedAddress returns a port on loopback at which nothing listens, for now.
+// ClosedAddress returns a port on loopback at which nothing listens. It lies below those that the kernel hands out, so
+// no other server or client takes it meanwhile.
 func ClosedAddress(t testing.TB) string {
 	t.Helper()
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	var listener net.Listener
+	var err error
+	for range 100 {
+		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", 20_000+rand.IntN(12_000))); err == nil {
+			break
+		}
+	}
+	check(t, err)
 	check(t, listener.Close())
 	return listener.Addr().String()
 }
