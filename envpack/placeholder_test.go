@@ -149,9 +149,9 @@ func TestFilesKeepTheirTimes(t *testing.T) {
 	tr := newTrial(t)
 	const program = `import glob, os
 def by_time(pattern): return sorted(glob.glob(pattern), key=os.path.getmtime)
-print(*by_time("conf/*"), *by_time("runs/*"), by_time("many/*")[-1:], os.stat("conf/b.json").st_mtime_ns)`
-	dir := write(tr.dir+"/repo", "setup.py", "", ".gitignore", "local*\n", "job.py", program, "drops/a", "1", "drops/local", "2",
-		"conf/a.json", "1", "conf/b.json", "2", "conf/c.json", "12345", "runs/x/out.log", "x", "runs/y/out.txt", "y", "runs/z/.keep", "")
+print(*by_time("conf/*"), *by_time("runs/*"), by_time("many/*")[-1:], os.stat("conf/b.json").st_mtime_ns, os.path.getsize("conf/local.log"))`
+	dir := write(tr.dir+"/repo", "setup.py", "", ".gitignore", "local*\n", "job.py", program,
+		"conf/a.json", "1", "conf/b.json", "2", "conf/local.log", "12345", "runs/x/out.log", "x", "runs/local/out.txt", "y", "runs/z/.keep", "")
 	tr.options.Host.Dir = dir
 	start := time.Now().Add(time.Hour)
 	touch := func(names ...string) {
@@ -161,23 +161,21 @@ print(*by_time("conf/*"), *by_time("runs/*"), by_time("many/*")[-1:], os.stat("c
 	}
 	want := func(order, newest string) {
 		t.Helper()
-		tr.wantSame(fmt.Sprint(order, " ", newest, " ", must(os.Stat(dir+"/conf/b.json")).ModTime().UnixNano()), dir+"/job.py")
+		tr.wantSame(fmt.Sprint(order, " ", newest, " ", must(os.Stat(dir+"/conf/b.json")).ModTime().UnixNano(), " 5"), dir+"/job.py")
 	}
-	touch("conf/b.json", "conf/c.json", "conf/a.json", "runs/z", "runs/x", "runs/y")
-	want("conf/b.json conf/c.json conf/a.json runs/z runs/x runs/y", "[]")
-	const readNewest = "import glob, os; open(max(glob.glob('drops/*'), key=os.path.getmtime))"
-	tr.wantStop(dir+"/drops/local", "git ignores", "-c", readNewest)
+	touch("conf/b.json", "conf/local.log", "conf/a.json", "runs/z", "runs/x", "runs/local")
+	want("conf/b.json conf/local.log conf/a.json runs/z runs/x runs/local", "[]")
 	first := tr.image.Digest()
 
-	touch("conf/a.json", "conf/b.json", "conf/c.json", "runs/y", "runs/z", "runs/x")
-	want("conf/a.json conf/b.json conf/c.json runs/y runs/z runs/x", "[]")
+	touch("conf/a.json", "conf/b.json", "conf/local.log", "runs/local", "runs/z", "runs/x")
+	want("conf/a.json conf/b.json conf/local.log runs/local runs/z runs/x", "[]")
 	if tr.image.Digest() != first {
 		t.Error("other times gave another image")
 	}
 
 	// With no room for all, the newest still are the newest, also beside what the node has only just made.
 	start = start.Add(-72 * time.Hour)
-	touch("conf/a.json", "conf/b.json", "conf/c.json", "runs/y", "runs/z", "runs/x")
+	touch("conf/a.json", "conf/b.json", "conf/local.log", "runs/local", "runs/z", "runs/x")
 	start = start.Add(-time.Hour)
 	var many []string
 	for i := range 3000 {
@@ -185,8 +183,7 @@ print(*by_time("conf/*"), *by_time("runs/*"), by_time("many/*")[-1:], os.stat("c
 		check(os.MkdirAll(dir+"/"+many[i], 0o755))
 	}
 	touch(many...)
-	want("conf/a.json conf/b.json conf/c.json runs/y runs/z runs/x", "['"+many[len(many)-1]+"']")
-	tr.wantStop(dir+"/drops/local", "git ignores", "-c", readNewest)
+	want("conf/a.json conf/b.json conf/local.log runs/local runs/z runs/x", "['"+many[len(many)-1]+"']")
 	if size := len(jobVariable(tr.image)); size > 20<<10 {
 		t.Errorf("the variable has %d bytes", size)
 	}
@@ -196,7 +193,7 @@ func TestWhatLiesAroundTheProjectStopsTheJobToo(t *testing.T) {
 	t.Parallel()
 	t.Run("under /tmp, for the names that the job holds", func(t *testing.T) {
 		tr := newTrial(t)
-		tr.checkAround(tr.dir+"/srv", "names = 'site.ini', '../conf/', 'out', 'other.ini'")
+		tr.checkAround(tr.dir+"/srv", "names = 'site.ini', 'current', '../conf/x', 'out'")
 		before := jobVariable(tr.image)
 		write(tr.dir, "neighbour", "")
 		if tr.submit(tr.dir + "/srv/repo/job.py"); jobVariable(tr.image) != before {
@@ -215,7 +212,9 @@ func TestWhatLiesAroundTheProjectStopsTheJobToo(t *testing.T) {
 }
 
 func (tr *trial) checkAround(around, program string) {
-	write(around, "repo/.git/HEAD", "", "repo/job.py", program, ".git/HEAD", "", "site.ini", "[a]", "conf/prod.ini", "[b]", "conf/other.ini", "[c]", "out/old", "x")
+	write(around, "repo/.git/HEAD", "", "repo/job.py", program+"\nwritten = '../logs', 'empty'", ".git/HEAD", "", "site.ini", "[a]", "conf/prod.ini", "[b]", "conf/other.ini", "[c]", "out/old", "x",
+		"current", "-> conf", "repo/latest", "-> ../conf", "repo/.gitignore", "latest", "logs/etl.log", "x", "logs/etl.log.1", "x")
+	check(os.Mkdir(around+"/empty", 0o755))
 	tr.options.Host.Dir = around + "/repo"
 	const head = "import configparser, glob, os, pathlib\nup = pathlib.Path.cwd().parent\ndef read(p): c = configparser.ConfigParser(); c.read(p); return c.sections()\n"
 	submit := func() { tr.submit(around + "/repo/job.py") }
@@ -225,21 +224,27 @@ func (tr *trial) checkAround(around, program string) {
 		{"site.ini", "os.path.exists('../site.ini')"},
 		{"conf/prod.ini", "os.path.isdir('../conf') and read('../conf/prod.ini')"},
 		{"conf/prod.ini", fmt.Sprintf("read(%q)", "/containers/another/sparkship_code"+around+"/conf/prod.ini")},
-		{"conf", "glob.glob('../conf/*.ini')"},
+		{"conf", "[read(p) for p in glob.glob('../conf/*.ini')]"},
+		{"current", "(up / 'current').resolve()"},
+		{"repo/latest", "os.path.realpath('latest')"},
+		{"repo/latest", "os.readlink('latest')"},
 		{"", "list(up.glob('*.ini'))"},
 	} {
-		tr.wantStop(path.Join(around, c[0]), "outside the project", "-c", head+c[1])
+		tr.wantStop(path.Join(around, c[0]), "stayed", "-c", head+c[1])
 	}
 	tr.wantThere("[] False False new", "-c", head+`
+import logging.handlers
+logging.handlers.RotatingFileHandler(up / "logs/etl.log", backupCount=3).doRollover()
+os.path.exists(up / "empty/today") or os.makedirs(up / "empty/today")
 (up / "out/new").write_text("new")
 print(read("../absent.ini"), os.path.exists("../absent/a"), any((p / ".git").exists() for p in [up, *up.parents]), open("../out/new").read())`)
 
 	// Both ways out work, and only for what they name.
-	tr.options.Include, tr.options.Exclude = []string{around + "/site.ini", around + "/conf/prod.ini"}, []string{around + "/out/absent.ini"}
+	tr.options.Include, tr.options.Exclude = []string{around + "/site.ini", around + "/conf/prod.ini"}, []string{around + "/out/*"}
 	submit()
 	if len(tr.image.Notices) > 0 {
 		tr.Errorf("warned: %v", tr.image.Notices)
 	}
 	tr.wantThere("['a'] ['b'] [] []", "-c", head+"print(read(up / 'site.ini'), read('../conf/prod.ini'), read('../conf/absent.ini'), read('../out/absent.ini'))")
-	tr.wantStop(around+"/conf/other.ini", "outside the project", "-c", head+"read('../conf/other.ini')")
+	tr.wantStop(around+"/conf/other.ini", "stayed", "-c", head+"read('../conf/other.ini')")
 }

@@ -56,6 +56,8 @@ func (p *Picker) left() ([]Left, error) {
 			l.list = append(l.list, Left{d.path, reasonOfAll(d), workdir.Unlisted})
 		} else if !d.whole && d.self != nil && !p.holdsTaken(d) {
 			l.list = append(l.list, Left{d.path, reasonOf(d.self), workdir.Dir})
+		} else if len(d.items) == 0 && !d.whole && d != p.workingDir {
+			l.list = append(l.list, Left{d.path, Unnamed, workdir.Dir})
 		}
 	}
 	for ; len(l.below) > 0; l.below = l.below[1:] {
@@ -148,7 +150,7 @@ func (l *lister) descend(it *item) error {
 		left.Form = workdir.Closed
 	}
 	r := l.rootAt(it.dir.path)
-	isNeighbour := r != nil && !r.ofCode && it.dir != l.workingDir
+	isNeighbour := r != nil && !r.ofCode && it.dir != l.workingDir && !l.spellsOut(it.Name)
 	private := it.final != "" || left.Form == workdir.Closed || isNeighbour
 	switch {
 	case marks.IsEnvironment(it.path()):

@@ -38,9 +38,9 @@ type dir struct {
 type item struct {
 	tree.Entry
 	dir *dir
-	// isDir and size look through a link.
-	isDir bool
-	size  int64
+	// isDir, size and mtime look through a link.
+	isDir       bool
+	size, mtime int64
 	traits
 	// kept means that Text holds its content.
 	taken, queued, kept bool
@@ -140,7 +140,7 @@ func (p *Picker) list(d *dir, limit int) error {
 		if e.Kind == tree.Link {
 			stat, _ = statcache.Of(e.Source.Path)
 		}
-		it.Own, it.isDir, it.size = true, stat.IsDir(), stat.Size
+		it.Own, it.isDir, it.size, it.mtime = true, stat.IsDir(), stat.Size, stat.Mtime
 		d.isPackage = d.isPackage || strings.HasPrefix(e.Name, "__init__.") && isModule(e.Name)
 		d.isEnvironment = d.isEnvironment || marks.IsEnvironmentMark(e.Name)
 	}

@@ -3,6 +3,7 @@ package project
 import (
 	"cmp"
 	"context"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -48,7 +49,7 @@ func (p *Picker) outside() (found []workdir.Outside) {
 		names, fit := p.namesIn(dir, room)
 		// Under /tmp, neighbours come and go all the time, and would change the command line with them.
 		if slices.ContainsFunc(slices.Collect(disk.Upward(dir)), disk.IsWorldWritable) {
-			names = slices.DeleteFunc(names, func(name string) bool { return !p.mentions(strings.TrimSuffix(name, "/")) })
+			names = slices.DeleteFunc(names, func(name string) bool { return p.script != nil && !p.spellsOut(strings.TrimRight(name, "/@")) })
 		}
 		if fit && len(names) > 0 {
 			found, room = append(found, workdir.Outside{Dir: dir, Names: names}), room-len(names)
@@ -57,7 +58,7 @@ func (p *Picker) outside() (found []workdir.Outside) {
 	return found
 }
 
-// namesIn gives a directory's name a slash at its end. It stats nothing, since a neighbour may be a mount that hangs.
+// namesIn marks names as an Outside has them. It stats nothing, since a neighbour may be a mount that hangs.
 func (p *Picker) namesIn(dir string, limit int) (names []string, fit bool) {
 	file, err := os.Open(dir)
 	if err != nil {
@@ -70,6 +71,8 @@ func (p *Picker) namesIn(dir string, limit int) (names []string, fit bool) {
 		switch {
 		case marks.IsVersionControl(base) || marks.IsLitter(base) || base == "__pycache__" || p.Config.Exclude.Match(base, source):
 		case slices.Contains(p.Job.Never, source):
+		case e.Type() == fs.ModeSymlink:
+			names = append(names, base+"@")
 		case e.IsDir():
 			names = append(names, base+"/")
 		default:
@@ -77,6 +80,48 @@ func (p *Picker) namesIn(dir string, limit int) (names []string, fit bool) {
 		}
 	}
 	return names, len(entries) <= limit
+}
+
+// spellsOut reports whether a name is a part of a path in the job's arguments or the strings of its modules.
+func (p *Picker) spellsOut(name string) bool {
+	if p.spelt == nil {
+		p.spelt = map[string]bool{}
+		note := func(texts []string) {
+			for _, text := range texts {
+				for part := range strings.SplitSeq(valueOf(text), "/") {
+					p.spelt[part] = true
+				}
+			}
+		}
+		note(p.Job.Args)
+		for _, m := range p.read {
+			note(m.Strings)
+		}
+	}
+	return p.spelt[name]
+}
+
+// listNeighbours gives placeholders to the content of the directories around the roots that the job spells out, such as
+// `../logs`. Of any other a node knows nothing, so even asking whether a new file exists there stops the job.
+func (p *Picker) listNeighbours(context.Context) error {
+	for _, dir := range p.around() {
+		names, _ := p.namesIn(dir, maxOutside)
+		for _, name := range names {
+			base, isDir := strings.CutSuffix(name, "/")
+			source := path.Join(dir, base)
+			if !isDir || base[0] == '.' || !p.spellsOut(base) || p.holdsCode(source) || p.isListed(source) {
+				continue
+			}
+			if _, fit := p.namesIn(source, maxSeen); !fit || p.Config.IsHome(source) || marks.IsEnvironment(source) {
+				continue
+			}
+			p.addRoot(source).listed = true
+			if _, err := p.use(source); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // takeIncludedOutside takes what `include` names by an absolute path around the roots. Native code there is this host's

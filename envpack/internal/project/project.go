@@ -59,6 +59,8 @@ type Picker struct {
 	ways map[string]string
 	// takenOutside holds what `include` has taken from around the roots.
 	takenOutside []string
+	// spelt holds the parts of the paths that the job spells out, once all of its modules have been read.
+	spelt map[string]bool
 	follower
 }
 
@@ -113,7 +115,7 @@ func (p *Picker) AddImportFile(ctx context.Context, source string) error {
 
 // Finish takes what the job needs besides, and adds all that has been taken to code.
 func (p *Picker) Finish(ctx context.Context, code *tree.Tree) (*Selection, error) {
-	for _, step := range []func(context.Context) error{p.addJob, p.addObserved, p.followImports, p.takeNamed, p.takeIncluded, p.takeIncludedOutside, p.inspect} {
+	for _, step := range []func(context.Context) error{p.addJob, p.addObserved, p.followImports, p.takeNamed, p.takeIncluded, p.takeIncludedOutside, p.listNeighbours, p.inspect} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}

@@ -54,6 +54,10 @@ func (p *Picker) holdsRoot(dir string) bool {
 	return slices.ContainsFunc(p.roots, func(r *root) bool { return disk.Within(dir, r.path) })
 }
 
+func (p *Picker) holdsCode(dir string) bool {
+	return slices.ContainsFunc(p.roots, func(r *root) bool { return r.ofCode && disk.Within(dir, r.path) })
+}
+
 // addCodeDir makes a root of a directory that code comes from, and takes its project. installed names those of its
 // entries that travel with the environment.
 func (p *Picker) addCodeDir(ctx context.Context, source string, installed map[string]bool) (*dir, error) {

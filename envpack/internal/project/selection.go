@@ -144,10 +144,10 @@ func (p *Picker) plan(s *Selection) {
 		if left.Reason == IsData {
 			s.DataLinks[left.Path] = p.Data[left.Path]
 		} else if !left.Reason.leavesNothing() {
-			s.Placeholders = append(s.Placeholders, workdir.Placeholder{Path: left.Path, Form: left.Form, Reason: string(left.Reason)})
+			s.Placeholders = append(s.Placeholders, workdir.Placeholder{Path: left.Path, Form: left.Form, Reason: string(left.Reason), Link: p.isLink(left.Path)})
 		}
 	}
-	s.Times, s.Older = p.times()
+	s.Times, s.Older = p.times(s.Left)
 	s.Outside, s.Excluded = p.outside(), slices.DeleteFunc(slices.Clone(p.Config.Exclude), func(glob string) bool { return !path.IsAbs(glob) })
 	s.ImportDirs = p.added
 	if p.workingDir == nil {
@@ -164,6 +164,15 @@ func (p *Picker) plan(s *Selection) {
 			s.DirName, s.AgainDir = "", top
 		}
 	}
+}
+
+func (p *Picker) isLink(source string) bool {
+	d := p.dirs[path.Dir(source)]
+	if d == nil {
+		return false
+	}
+	it := d.find(path.Base(source))
+	return it != nil && it.Kind == tree.Link
 }
 
 // keepsLink passes over a link that stays behind, and one that holds on a node as it is in the code.
@@ -186,11 +195,10 @@ func (s *Selection) TakenOutside(source string) bool {
 }
 
 // Mentions reports whether the job's arguments or the strings of its modules hold a text. With no script, they may.
-func (s *Selection) Mentions(text string) bool { return s.picker.mentions(text) }
-
-func (p *Picker) mentions(text string) bool {
+func (s *Selection) Mentions(text string) bool {
 	holds := func(words []string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, text) })
 	}
+	p := s.picker
 	return p.script == nil || holds(p.Job.Args) || slices.ContainsFunc(p.read, func(m module) bool { return holds(m.Strings) })
 }

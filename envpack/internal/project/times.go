@@ -12,18 +12,31 @@ import (
 // Times are no part of an image, so they go with the command line, within these bounds.
 const maxTimes, maxTimeBytes = 1_000, 12 << 10
 
-// times returns the times of the newest of what travels, by which a job may choose among files. Modules and their
-// packages have none, so that running one leaves the command line as it is. With more than there is room for, older
-// is the time of the next.
-func (p *Picker) times() (times []workdir.Time, older int64) {
+// times returns the times of the newest of what a job finds on a node, by which it may choose among files. With more
+// than there is room for, older is the time of the next. So that an unchanged job keeps its command line, modules and
+// packages have none, and logs and a loose script's neighbours have one only if the job's source may ask.
+func (p *Picker) times(left []Left) (times []workdir.Time, older int64) {
+	asks := p.script == nil || slices.ContainsFunc(p.read, func(m module) bool { return m.UsesStat })
+	placeholders := map[string]Left{}
+	for _, l := range left {
+		if !l.Reason.leavesNothing() && (asks || l.Reason != Log && l.Reason != Unnamed) {
+			placeholders[l.Path] = l
+		}
+	}
 	for _, d := range p.dirs {
 		if d.whole && d.self != nil && !d.isPackage && p.rootAt(d.path) == nil {
 			times = append(times, workdir.Time{Path: d.path, Nanoseconds: d.self.Source.Stat.Mtime})
 		}
 		for it := range d.all {
-			if it.travels() && it.Kind == tree.File && !isModule(it.Name) {
-				times = append(times, workdir.Time{Path: it.path(), Nanoseconds: it.Source.Stat.Mtime})
+			l, isLeft := placeholders[it.path()]
+			if !isLeft && (!it.travels() || it.Kind != tree.File) || isModule(it.Name) {
+				continue
 			}
+			t := workdir.Time{Path: it.path(), Nanoseconds: it.mtime}
+			if l.Form == workdir.File && l.Reason != Credential { // whose size may be that of a password
+				t.Size = it.size
+			}
+			times = append(times, t)
 		}
 	}
 	slices.SortFunc(times, func(a, b workdir.Time) int {
@@ -32,7 +45,7 @@ func (p *Picker) times() (times []workdir.Time, older int64) {
 		}
 		return strings.Compare(a.Path, b.Path)
 	})
-	const perEntry = 8
+	const perEntry = 10
 	bytes, previous := 0, ""
 	for i, t := range times {
 		if bytes, previous = bytes+perEntry+len(t.Path)-commonPrefix(previous, t.Path), t.Path; bytes > maxTimeBytes || i == maxTimes {

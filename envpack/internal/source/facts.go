@@ -17,8 +17,8 @@ type Facts struct {
 	// Strings holds the literals that could be paths, and the chains of them that `/`, `+`, join or Path make. What is
 	// filled in at run time is `*`, but a directory that is filled in at the start is left out.
 	Strings []string
-	// UsesOwnPath means that it speaks of __file__.
-	UsesOwnPath bool
+	// UsesOwnPath means that it speaks of __file__, and UsesStat of a file's time or size.
+	UsesOwnPath, UsesStat bool
 	Effects
 	// MayExit means that it, or a function of it, may end the program with success when it is not the main script.
 	MayExit bool
@@ -77,6 +77,8 @@ func decode(note string) (facts Facts) {
 			facts.Opaque = true
 		case 'f':
 			facts.UsesOwnPath = true
+		case 't':
+			facts.UsesStat = true
 		case 'p':
 			facts.ChangesPath = true
 		case 'g':

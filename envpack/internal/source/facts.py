@@ -23,6 +23,7 @@ FETCHERS = set(
     """subprocess system popen Popen check_call check_output pip ensurepip
     extractall unpack_archive copytree symlink symlink_to urlretrieve addFile""".split()
 )
+STATS = set("getmtime getctime getsize st_mtime st_mtime_ns st_ctime st_ctime_ns st_size ST_MTIME ST_SIZE".split())
 JOINS = {"join", "joinpath", "Path", "PurePath", "PosixPath", "PurePosixPath"}
 FIELD = re.compile(r"\{[^{}]*\}|%(\(\w+\))?[-0-9.]*[sdrif]")
 NO_PATH = re.compile(r"[\x00-\x1f\ud800-\udfff]|://|^[*/. ]*$")
@@ -100,6 +101,8 @@ class Module:
         word = last_name(node)
         if word == "__file__":
             self.add("f")
+        elif word in STATS:
+            self.add("t")
         elif word in SUPPLIERS or word == "__import__" and kind(node.ctx) == "Store":
             self.add("p")
         elif word in FETCHERS:

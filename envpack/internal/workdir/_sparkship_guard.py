@@ -27,6 +27,8 @@ _plan: "List[str]" = []
 _names: "Dict[str, str]" = {}
 # The hashes of the names that each directory around the project has on that host.
 _outside: "Dict[str, str]" = {}
+# The size of a placeholder's file, by its path without the first slash.
+_sizes: "Dict[str, str]" = {}
 
 
 class LeftBehind(BaseException):
@@ -37,6 +39,12 @@ class LeftBehindInPool(Exception):
     """The same in a worker of multiprocessing's pools, which would hang on anything else."""
 
 
+def _quoted(path: str) -> str:
+    """This may run inside an import, so it cannot import shlex."""
+    plain = all(letter.isalnum() or letter in "/._-+" for letter in path)
+    return path if plain else "'%s'" % path.replace("'", "'\\''")
+
+
 def _stop(path: str, placeholder: str) -> "NoReturn":
     reason = latest = "it lies outside the project"
     for record in _plan:
@@ -44,12 +52,13 @@ def _stop(path: str, placeholder: str) -> "NoReturn":
             latest = record[1:]
         elif record[0] in "fuc" and record[1:] == placeholder:
             reason = latest
-    # This may run inside an import, so it cannot import shlex.
-    plain = all(letter.isalnum() or letter in "/._-+" for letter in path)
-    quoted = path if plain else "'%s'" % path.replace("'", "'\\''")
-    what = "`%s`" % path if path == placeholder else "`%s`, as much of `%s`," % (path, placeholder)
-    message = "sparkship: %s stayed on the submitting host, because %s\n" % (what, reason)
-    message += "".join("sparkship: hint: " + fix.replace("{path}", quoted) for fix in job.values("F"))
+    message = "sparkship: `%s` stayed on the submitting host, because %s" % (placeholder, reason)
+    if path != placeholder:
+        message += ", and the job asks for `%s` in it" % path
+    for fix in job.values("F"):
+        message += "\nsparkship: hint: " + fix.replace("{path}", _quoted(path))
+        if path != placeholder and not any(job.within(placeholder, root) for root in job.values("N")):
+            message += "; for all of its files, name `%s`" % _quoted(placeholder + "/*")
     in_pool = any(module == "multiprocessing.pool" for module, _ in _callers(1000))
     _watch_threads()
     raise (LeftBehindInPool if in_pool else LeftBehind)(message) from None
@@ -148,11 +157,11 @@ def _left_outside(directory: str, name: str) -> "Optional[str]":
     """Does the same for a name that is missing from a directory around the project, or with no name for all of that."""
     hashes = _outside.get(job.portable(directory), "").split()
     if not name:
-        here = {_hash(base + end) for base in (_listdir(directory) if hashes else ()) for end in ("", "/")}
+        here = {_hash(base + end) for base in (_listdir(directory) if hashes else ()) for end in ("", "/", "@")}
         return None if here.issuperset(hashes) else directory
     place = os.path.join(directory, name)
     if _hash(name + "/") not in hashes:
-        return place if _hash(name) in hashes else None
+        return place if _hash(name) in hashes or _hash(name + "@") in hashes else None
     try:  # Now that its name is known, it gets its placeholder.
         os.mkdir(place, UNLISTED)
         os.chmod(place, UNLISTED)
@@ -170,7 +179,8 @@ def check_missing(file: "Any", listing: bool = False) -> bool:
         return False
     path = os.path.abspath(_text(file))
     directory = _unlisted(path)
-    if not directory or any(job.within(excluded, job.portable(path)) for excluded in job.values("X")):
+    excluded = [glob[:-2] if glob.endswith("/*") else glob for glob in job.values("X")]
+    if not directory or any(job.within(top, job.portable(path)) for top in excluded):
         return False
     mode = stat.S_IMODE(_stat(directory).st_mode) if _access(directory, os.F_OK) else 0
     if not listing and _access(path, os.F_OK):
@@ -178,6 +188,24 @@ def check_missing(file: "Any", listing: bool = False) -> bool:
     if not (mode == CLOSED and _sweeps()):
         _stop(job.portable(path), job.portable(directory))
     return False
+
+
+def _check_link(file: "Any") -> None:
+    """Stops if the job is resolving a path, and `file` is a link that stayed behind."""
+    place = _text(file)
+    if not place.startswith("/"):
+        place = os.path.abspath(place)
+    if not place.startswith(job.mirror):
+        return
+    path = job.portable(os.path.normpath(place))
+    directory, _, name = path.rpartition("/")
+    if path not in job.values("Y"):
+        if directory not in _outside or _access(place, os.F_OK) or _hash(name + "@") not in _outside[directory].split():
+            return
+    callers = _callers(8)
+    asked = [at for at, (_, function) in enumerate(callers) if function in ("realpath", "readlink")]
+    if asked and not any(module.startswith("_sparkship") for module, _ in callers[asked[-1] + 1 :]):
+        _stop(path, path)
 
 
 def _instead(file: "Any", reads: bool) -> "Optional[str]":
@@ -241,12 +269,19 @@ class _Guard:
             raise
         if found.st_mode != stat.S_IFREG | UNTOUCHED or found.st_size or os.path.basename(_text(path)) not in _names:
             return found
-        # It is not empty on the submitting host, so code that skips empty files must go on to read it.
+        # Where its size is not known, code that skips empty files must still go on to read it.
+        directory, name = os.path.split(_text(path))  # Resolving the file itself would lead back here.
+        size = _sizes.get(job.portable(os.path.join(os.path.realpath(directory), name))[1:], "1")
         parts: "Any" = found.__reduce__()[1]
-        return os.stat_result(parts[0][:6] + (1,) + parts[0][7:], parts[1])
+        return os.stat_result(parts[0][:6] + (int(size),) + parts[0][7:], parts[1])
 
     def lstat(self, path: "Any", **options: "Any") -> os.stat_result:
+        _check_link(path)
         return self.stat(path, follow_symlinks=False, **options)
+
+    def readlink(self, path: "Any", **options: "Any") -> "Any":
+        _check_link(path)
+        return _readlink(path, **options)
 
     def listdir(self, path: "Any" = None) -> "Any":
         check_missing("." if path is None else path, listing=True)
@@ -274,7 +309,7 @@ class _Guard:
 
 
 _guard = _Guard()
-_access, _rename, _link, _symlink = os.access, os.rename, os.link, os.symlink
+_access, _rename, _link, _symlink, _readlink = os.access, os.rename, os.link, os.symlink, os.readlink
 
 
 def _follow(call: "Callable[..., None]", old: "Any", new: "Any", options: "Dict[str, Any]") -> None:
@@ -296,6 +331,7 @@ def install(plan: "List[str]") -> None:
     _plan.extend(plan)
     _names.update((path.rpartition("/")[2], path) for path in job.values("f"))
     _outside.update(zip(job.values("V"), job.values("H")))
+    _sizes.update(record.partition("/")[::-2] for record in job.values("Z"))
     builtins.open = io.open = _guard.open
     if hasattr(io, "open_code"):
         io.open_code = _guard.open_code
@@ -304,5 +340,5 @@ def install(plan: "List[str]") -> None:
         _replace("replace", _guard.rename)
         for name in ("rename", "link", "symlink"):
             _replace(name, getattr(_guard, name))
-    for name in ("stat", "lstat", "access", "listdir", "scandir"):
+    for name in ("stat", "lstat", "readlink", "access", "listdir", "scandir"):
         _replace(name, getattr(_guard, name))

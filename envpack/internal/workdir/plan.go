@@ -40,7 +40,7 @@ type Plan struct {
 	Outside          []Outside
 	// Excluded holds paths that the job does without, also where nothing is known of them.
 	Excluded []string
-	// Times holds those that are known. Whatever else travels gets the time Older, unless that is 0.
+	// Times holds those that are known. All else gets the time Older, unless that is 0.
 	Times []Time
 	Older int64
 	// Shipped holds the entries of PYTHONPATH that travel. That variable leaks to containers, where it could shadow them.
@@ -57,12 +57,14 @@ type Placeholder struct {
 	Path   string
 	Form   Form
 	Reason string
+	// Link says that it is one on the submitting host, so that asking where it leads stops the job.
+	Link bool
 }
 
 // An Outside is a directory that a job can reach by `..`. On a node it is empty but for the way to the roots.
 type Outside struct {
 	Dir string
-	// Names are those in it, with a slash after a directory's. Only their hashes travel, as they are none of the job's.
+	// Names are those in it, with `/` after a directory's and `@` after a link's. Only their hashes travel, as they are none of the job's.
 	Names []string
 }
 
@@ -102,6 +104,7 @@ const (
 	shippedRecord, unlinkedRecord, fixRecord = 'K', 'U', 'F'
 	reasonRecord, linkedRecord               = 'W', 'B'
 	olderRecord, timeRecord, excludedRecord  = 'O', 'M', 'X'
+	leftLinkRecord, sizeRecord               = 'Y', 'Z'
 	outsideRecord, hashesRecord              = 'V', 'H'
 )
 
@@ -141,12 +144,17 @@ func (p Plan) Encode() string {
 			add(reasonRecord, reason)
 		}
 		add(byte(placeholder.Form), placeholder.Path)
+		if placeholder.Link {
+			add(leftLinkRecord, placeholder.Path)
+		}
 	}
 	if p.Older != 0 {
 		add(olderRecord, Time{Nanoseconds: p.Older}.record())
 	}
 	for _, t := range p.Times {
-		add(timeRecord, t.record())
+		if add(timeRecord, t.record()); t.Size > 0 {
+			add(sizeRecord, strconv.FormatInt(t.Size, 10)+t.Path)
+		}
 	}
 	for _, link := range slices.Sorted(maps.Keys(p.Links)) {
 		add(linkRecord, link)

@@ -13,6 +13,8 @@ import (
 type Time struct {
 	Path        string
 	Nanoseconds int64
+	// Size, unless it is 0, is what a placeholder gives as its own.
+	Size int64
 }
 
 func (t Time) record() string { return strconv.FormatInt(t.Nanoseconds, 36) + t.Path }
@@ -27,9 +29,8 @@ func setTimes(mirror string, records []string) {
 			set(filepath.Join(mirror, filepath.Join("/", path)))
 			continue
 		}
-		_ = filepath.WalkDir(mirror, func(place string, _ fs.DirEntry, _ error) error {
-			// A link may lead out of the container. A placeholder stays the newest, so that a job which wants that stops.
-			if info, err := os.Lstat(place); err == nil && info.Mode() != fileMode && info.Mode().Type() != fs.ModeSymlink {
+		_ = filepath.WalkDir(mirror, func(place string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Type() != fs.ModeSymlink { // A link may lead out of the container.
 				set(place)
 			}
 			return nil
