@@ -121,8 +121,11 @@ func usageError(command *cli.Context, err error, _ bool) error {
 		for _, known := range command.Command.Flags {
 			names = append(names, known.Names()[0])
 		}
-		nearest, _ := settings.Nearest(flag, names)
-		return hint.Errorf("did you mean `--"+nearest+"`? `sparkship help "+name+"` lists them all", "`%s` has no option `--%s`", name, flag)
+		fix := "`sparkship help " + name + "` lists them all"
+		if nearest, edits := settings.Nearest(flag, names); edits < len(flag) {
+			fix = "did you mean `--" + nearest + "`? " + fix
+		}
+		return hint.Errorf(fix, "`%s` has no option `--%s`", name, flag)
 	}
 	return hint.With(err, "see `sparkship help "+name+"`")
 }

@@ -112,7 +112,7 @@ func (f *finder) resolve(dotted string) (chain []*module, missing string) {
 			break
 		}
 		chain, places = append(chain, m), m.places
-		complete = complete && len(places) > 0 && !m.rival && (m.origin == own || m.file == "")
+		complete = complete && !m.rival && (m.origin == own || m.file == "" && len(places) > 0)
 	}
 	return chain, ""
 }

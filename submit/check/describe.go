@@ -49,6 +49,8 @@ func cause(p importcheck.Problem, main, environment string) string {
 		return fmt.Sprintf("%s calls `%s`, which `%s` does not define", at, p.Function, p.Module)
 	case lacksMain(p):
 		return fmt.Sprintf("%s names a package that has no `__main__.py`", at)
+	case p.Own && p.File == "":
+		return fmt.Sprintf("%s needs the module `%s`, which the job's own code lacks", at, p.Module)
 	case p.Own:
 		return fmt.Sprintf("%s imports `%s`, which the job's own package lacks", at, p.Module)
 	case p.File == "" && p.Module == main:
@@ -70,6 +72,8 @@ func fixOf(p importcheck.Problem) string {
 		return "add that function, or correct its name"
 	case lacksMain(p):
 		return "add that file, or name a module in the package or a `module:function`"
+	case p.Own && p.File == "":
+		return "correct the name; a function follows a colon, as in `package.module:function`"
 	case p.Own:
 		return "add that module, or correct its name"
 	case own.Name != "" && own.Dir != "":
