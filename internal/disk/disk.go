@@ -89,3 +89,16 @@ func Head(path string, size int) string {
 	head, _ := io.ReadAll(io.LimitReader(file, int64(size)))
 	return string(head)
 }
+
+// Size adds up the ordinary files under dir, as far as they can be seen.
+func Size(dir string) (size int64) {
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			if info, err := entry.Info(); err == nil {
+				size += info.Size()
+			}
+		}
+		return nil
+	})
+	return size
+}

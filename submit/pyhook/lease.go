@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -48,7 +47,7 @@ func Collect(cacheDir string, cutoff time.Time, dryRun bool) (sizes map[string]i
 		}
 		if info, err := os.Stat(file); err == nil && !info.ModTime().After(cutoff) {
 			dir := strings.TrimSuffix(file, leaseSuffix)
-			size := sizeOf(dir)
+			size := disk.Size(dir)
 			if !dryRun {
 				// The lease goes last, so that the next `gc` finds what an interrupted one has left.
 				if err = os.RemoveAll(dir); err == nil {
@@ -62,14 +61,4 @@ func Collect(cacheDir string, cutoff time.Time, dryRun bool) (sizes map[string]i
 		lease.Release()
 	}
 	return sizes, failure
-}
-
-func sizeOf(dir string) (size int64) {
-	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
-		if err == nil && info.Mode().IsRegular() {
-			size += info.Size()
-		}
-		return nil
-	})
-	return size
 }

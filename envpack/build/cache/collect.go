@@ -37,7 +37,7 @@ func (c *Cache) List() ([]Entry, error) {
 			}
 			entry := describe(dir)
 			entry.InUse = errors.Is(err, lock.ErrBusy)
-			entry.Size = sizeOf(dir)
+			entry.Size = disk.Size(dir)
 			entries = append(entries, entry)
 		}
 	}
@@ -101,7 +101,7 @@ func removeIf(dir string, dryRun bool, unwanted func(Entry) bool) (entry Entry, 
 	if entry = describe(dir); !unwanted(entry) {
 		return entry, false, nil
 	}
-	entry.Size = sizeOf(dir)
+	entry.Size = disk.Size(dir)
 	if dryRun {
 		return entry, true, nil
 	}
@@ -137,16 +137,4 @@ func describe(dir string) Entry {
 		entry.LastUsed = info.ModTime()
 	}
 	return entry
-}
-
-func sizeOf(dir string) (size int64) {
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			if info, err := entry.Info(); err == nil {
-				size += info.Size()
-			}
-		}
-		return nil
-	})
-	return size
 }
