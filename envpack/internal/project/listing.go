@@ -57,6 +57,14 @@ func (d *dir) find(base string) *item {
 	return nil
 }
 
+// seenAt returns the item at a real path, or nil if no directory that has been listed holds it.
+func (p *Picker) seenAt(source string) *item {
+	if d := p.dirs[path.Dir(source)]; d != nil {
+		return d.find(path.Base(source))
+	}
+	return nil
+}
+
 // from returns the items whose names do not sort before base.
 func (d *dir) from(base string) []item {
 	at := sort.Search(len(d.items), func(i int) bool { return d.items[i].Name >= base })

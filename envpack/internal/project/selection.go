@@ -82,10 +82,8 @@ func (p *Picker) settleLinks() {
 				continue
 			}
 			target := disk.Resolved(it.path())
-			if above := p.dirs[path.Dir(target)]; above != nil && target != it.path() {
-				if file := above.find(path.Base(target)); file != nil && !file.travels() {
-					it.final = reasonOf(file)
-				}
+			if file := p.seenAt(target); file != nil && target != it.path() && !file.travels() {
+				it.final = reasonOf(file)
 			}
 		}
 	}
@@ -144,7 +142,8 @@ func (p *Picker) plan(s *Selection) {
 		if left.Reason == IsData {
 			s.DataLinks[left.Path] = p.Data[left.Path]
 		} else if !left.Reason.leavesNothing() {
-			s.Placeholders = append(s.Placeholders, workdir.Placeholder{Path: left.Path, Form: left.Form, Reason: string(left.Reason), Link: p.isLink(left.Path)})
+			it := p.seenAt(left.Path)
+			s.Placeholders = append(s.Placeholders, workdir.Placeholder{Path: left.Path, Form: left.Form, Reason: string(left.Reason), Link: it != nil && it.Kind == tree.Link})
 		}
 	}
 	s.Times, s.Older = p.times(s.Left)
@@ -166,22 +165,9 @@ func (p *Picker) plan(s *Selection) {
 	}
 }
 
-func (p *Picker) isLink(source string) bool {
-	d := p.dirs[path.Dir(source)]
-	if d == nil {
-		return false
-	}
-	it := d.find(path.Base(source))
-	return it != nil && it.Kind == tree.Link
-}
-
 // keepsLink passes over a link that stays behind, and one that holds on a node as it is in the code.
 func (p *Picker) keepsLink(link string) bool {
-	d := p.dirs[path.Dir(link)]
-	if d == nil {
-		return true
-	}
-	it := d.find(path.Base(link))
+	it := p.seenAt(link)
 	if it == nil || !it.taken || it.final != "" {
 		return it == nil || it.final == ""
 	}

@@ -175,9 +175,11 @@ def check_missing(file: "Any", listing: bool = False) -> bool:
 
     Returns true if it is a directory that has just got its placeholder.
     """
-    if isinstance(file, int) or not job.within(job.mirror, os.path.abspath(_text(file))) or _is_innocent():
+    if isinstance(file, int):
         return False
     path = os.path.abspath(_text(file))
+    if not job.within(job.mirror, path) or _is_innocent():
+        return False
     directory = _unlisted(path)
     excluded = [glob[:-2] if glob.endswith("/*") else glob for glob in job.values("X")]
     if not directory or any(job.within(top, job.portable(path)) for top in excluded):
