@@ -31,9 +31,8 @@ type Image struct {
 	Python *Python
 	// Archives are the layers: the launcher, the environment, the code, the data, and last the one that carries the manifest.
 	Archives []*Archive
-	// Manifest and Start describe the image, if it has archives.
+	// Manifest describes the image, if it has archives.
 	Manifest Manifest
-	Start    Start
 	// DataDirs maps an alias to its data on this host.
 	DataDirs map[string]string
 	// Notices name what was left out and might be missed.

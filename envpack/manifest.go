@@ -29,8 +29,8 @@ func (im *Image) addManifest() (err error) {
 	if im.Python != nil {
 		beside = im.describeTree(m)
 	}
-	im.Start = im.describeStart()
-	if im.manifestJSON, err = json.Marshal(storedManifest{*m, im.Start}); err != nil {
+	m.Start = im.describeStart()
+	if im.manifestJSON, err = json.Marshal(m); err != nil {
 		return err
 	}
 	im.digest = digest.Of(im.manifestJSON)

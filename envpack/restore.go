@@ -43,7 +43,7 @@ func Restore(ctx context.Context, saved Saved, h host.Host, onThisHost bool) (*I
 		return nil, err
 	}
 	im := &Image{
-		Saved: &saved, Python: m.Python, Manifest: m, Start: StartOf(saved.ManifestJSON), DataDirs: map[string]string{},
+		Saved: &saved, Python: m.Python, Manifest: m, DataDirs: map[string]string{},
 		request: Request{Host: h}, manifestJSON: saved.ManifestJSON, digest: digest.Of(saved.ManifestJSON),
 	}
 	layers := m.Layers

@@ -3,6 +3,7 @@
 package assembly
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -63,6 +64,18 @@ type Manifest struct {
 	Programs []string `json:"programs,omitempty"`
 	// Files lists the user's own code, by its names under CodeDir.
 	Files []File `json:"files,omitempty"`
+	Start Start  `json:"start,omitzero"`
+}
+
+// A Start is what it takes to start an image's job again, besides the image's files. A node has no use for it.
+type Start struct {
+	// Main is what runs in a script's place.
+	Main string `json:"main,omitempty"`
+	// Variables names those that the project sets. Their values may be secrets, so they are only ever in Settings.
+	Variables []string `json:"variables,omitempty"`
+	// Settings is the file that sets them. A request gives its path. An image has its name in the manifest's Files, or
+	// "" if it does not travel.
+	Settings string `json:"settings,omitempty"`
 }
 
 // Python is the shipped interpreter. Glibc is the oldest version that the image runs on, and Arch its CPU, as `uname -m` names it.
@@ -96,10 +109,10 @@ type File struct {
 	Hash string `json:"hash"`
 }
 
-// ScriptInProject returns the script's path from the top of its project, or "".
-func (m Manifest) ScriptInProject() string {
+// Runs returns the script's path from the top of its project, or what runs in its place, or "".
+func (m Manifest) Runs() string {
 	_, script, _ := strings.Cut(m.Script, "/")
-	return script
+	return cmp.Or(script, m.Start.Main)
 }
 
 // Parse reads a manifest.

@@ -2,7 +2,6 @@
 package publish
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -34,7 +33,7 @@ func Publish(ctx context.Context, j job.Job, store *hdfsupload.Store, choice cho
 	}
 	m := image.Manifest
 	jobValue := image.JobValueToSave()
-	label := hdfsupload.Label{Source: madeFrom(choice, image), Script: cmp.Or(m.ScriptInProject(), image.Start.Main), Commit: m.Commit, Dirty: m.Dirty}
+	label := hdfsupload.Label{Source: madeFrom(choice, image), Script: m.Runs(), Commit: m.Commit, Dirty: m.Dirty}
 	wanted := hdfsupload.Image{Digest: image.Digest(), Manifest: image.ManifestJSON(), Beside: []byte(jobValue), Label: label}
 	archives := slices.Concat(image.Archives, jarsArchive(ctx, j))
 	if len(image.Archives) == 0 && len(archives) > 0 {

@@ -3,7 +3,6 @@
 package restore
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -64,7 +63,7 @@ func refuseChanges(j job.Job) error {
 }
 
 func withScript(ctx context.Context, j job.Job, image *envpack.Image) (job.Job, error) {
-	name, script := image.Digest().Short(), cmp.Or(image.Manifest.ScriptInProject(), image.Start.Main)
+	name, script := image.Digest().Short(), image.Manifest.Runs()
 	switch {
 	case j.Purpose == job.Command || j.Interactive():
 		return j, nil
@@ -83,13 +82,13 @@ func withScript(ctx context.Context, j job.Job, image *envpack.Image) (job.Job, 
 	}
 	invocation := *j.Invocation
 	invocation.Line = j.Line.WithResource(file, j.Line.AppArgs)
-	invocation.Main, invocation.HasMain = image.Start.Main, image.Start.Main != ""
+	invocation.Main, invocation.HasMain = image.Manifest.Start.Main, image.Manifest.Start.Main != ""
 	j.Line, j.Invocation = invocation.Line, &invocation
 	return j, nil
 }
 
 func applicationFile(ctx context.Context, j job.Job, image *envpack.Image) (string, error) {
-	main := image.Start.Main
+	main := image.Manifest.Start.Main
 	if main == "" {
 		return image.CodeFile(ctx, image.Manifest.Script)
 	}

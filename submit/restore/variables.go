@@ -14,11 +14,11 @@ import (
 
 // withVariables gives the job the `setenv` of the image's own pyproject.toml, at a project's rank among the spellings.
 func withVariables(ctx context.Context, j job.Job, image *envpack.Image) (_ job.Job, err error) {
-	if len(image.Start.Variables) == 0 {
+	if len(image.Manifest.Start.Variables) == 0 {
 		return j, nil
 	}
-	if image.Start.Settings != "" {
-		file, err := image.CodeFile(ctx, image.Start.Settings)
+	if image.Manifest.Start.Settings != "" {
+		file, err := image.CodeFile(ctx, image.Manifest.Start.Settings)
 		if err != nil {
 			return j, err
 		}
@@ -30,7 +30,7 @@ func withVariables(ctx context.Context, j job.Job, image *envpack.Image) (_ job.
 		j.Given.Project = settings.Project{"setenv": slices.DeleteFunc(project["setenv"], func(v confgen.Value) bool { return v.Origin != file })}
 	}
 	setenv, _ := settings.Find("setenv")
-	missing := slices.DeleteFunc(slices.Clone(image.Start.Variables), func(name string) bool {
+	missing := slices.DeleteFunc(slices.Clone(image.Manifest.Start.Variables), func(name string) bool {
 		return slices.ContainsFunc(j.Given.Values(setenv), func(v confgen.Value) bool {
 			return strings.HasPrefix(v.Text+"=", name+"=") && v.Source != confgen.SiteFile // The project had overruled the site.
 		})

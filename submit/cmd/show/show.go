@@ -93,8 +93,7 @@ func load(ctx context.Context, store *hdfsupload.Store, name string) (image, err
 	}
 	m, err := assembly.Parse(stored.Manifest)
 	im := image{
-		Digest: stored.Digest, Source: stored.Source, Script: cmp.Or(m.ScriptInProject(), envpack.StartOf(stored.Manifest).Main),
-		Commit: m.Commit, Dirty: m.Dirty, Python: m.Python,
+		Digest: stored.Digest, Source: stored.Source, Script: m.Runs(), Commit: m.Commit, Dirty: m.Dirty, Python: m.Python,
 		Packages: []installed{}, Files: []assembly.File{}, Layers: []layer{}, manifest: m,
 	}
 	im.nameFiles(envpack.CodeRoots(string(stored.Beside)))
