@@ -37,8 +37,9 @@ type listing struct {
 // walk reads a mount's directories in parallel.
 func (t *Tree) walk(ctx context.Context, m Mount) error {
 	group, ctx := errgroup.WithContext(ctx)
-	// There are more walkers than workers, because on NFS they mostly wait.
-	group.SetLimit(2 * t.Workers)
+	// There are many more walkers than workers: on NFS they mostly wait, and on a disk one ends sooner than an idle
+	// core can be woken for the next.
+	group.SetLimit(8 * t.Workers)
 	var visit func(*listing) error
 	visit = func(l *listing) error {
 		if err := ctx.Err(); err != nil {
