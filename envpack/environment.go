@@ -32,6 +32,7 @@ func (im *Image) addEnvironment(ctx context.Context, progress Progress) error {
 		return err
 	}
 	python, err := probe.Ask(ctx, im.Env.Python, r.Host.Environ, r.Host.ScanCache("interpreters"))
+	im.PythonVersion = python.Version
 	if err != nil || r.StaysHere {
 		return err
 	}

@@ -30,6 +30,8 @@ type Image struct {
 	Env *find.Env
 	// Python is nil unless the environment is shipped.
 	Python *Python
+	// PythonVersion, such as "3.11.2", is known wherever Env is, even if that stays on this host.
+	PythonVersion string
 	// Archives are in this order: the launcher, the environment, the code, the data, and the one with the manifest.
 	Archives []*Archive
 	// Manifest describes the image, if it has archives.

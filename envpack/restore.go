@@ -44,7 +44,7 @@ func Restore(ctx context.Context, saved Restored, h host.Host, onThisHost bool) 
 	}
 	layers := slices.Clone(m.Layers)
 	if m.Python != nil {
-		im.Env = &find.Env{}
+		im.Env, im.PythonVersion = &find.Env{}, m.Python.Version
 		layers = append(layers, assembly.Layer{Alias: assembly.ManifestAlias, Kind: ManifestKind, Digest: im.digest})
 	}
 	for _, layer := range layers {

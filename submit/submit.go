@@ -89,7 +89,7 @@ func checkJob(ctx context.Context, s *job.Setup, script string, choice choose.Ch
 	j.Host.Dir, j.Host.Environ = s.Dir, s.Vars
 	if image.Env != nil {
 		j.Host, _ = s.Host() // The scan has reported any error.
-		j.Python, j.Environment = image.Env.Python, choice.Describe()
+		j.Python, j.PythonVersion, j.Environment = image.Env.Python, image.PythonVersion, choice.Describe()
 	}
 	j.Host.Warn = s.Warn
 	for _, data := range s.Settings.Data {

@@ -16,8 +16,8 @@ type Job struct {
 	Invocation *confgen.Invocation
 	// Script is "" unless the application is a file on this host.
 	Script string
-	// Python runs the chosen environment, which Environment names for messages. Both are "" if there is none.
-	Python, Environment string
+	// Python runs the chosen environment, which Environment names for messages. All are "" if there is none.
+	Python, PythonVersion, Environment string
 	// SparkHome and SparkVersion are zero if they are not known.
 	SparkHome    string
 	SparkVersion spark.Version
@@ -34,6 +34,6 @@ func Run(ctx context.Context, j Job) error {
 	if j.Python == "" {
 		return nil
 	}
-	j.warnOfUnfitPython(ctx)
+	j.warnOfUnfitPython()
 	return j.checkImports(ctx)
 }

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -17,10 +16,9 @@ import (
 )
 
 // warnOfUnfitPython only warns, because a job that sends no function to the executors may still run.
-func (j Job) warnOfUnfitPython(ctx context.Context) {
-	version, _ := find.Version(ctx, j.Host, j.Python)
+func (j Job) warnOfUnfitPython() {
 	var minor int
-	_, err := fmt.Sscanf(version, "3.%d", &minor)
+	_, err := fmt.Sscanf(j.PythonVersion, "3.%d", &minor)
 	if err != nil || j.Host.Framework.RunsOn(minor) {
 		return
 	}

@@ -53,8 +53,7 @@ func (c Chooser) canPack(ctx context.Context, env *find.Env) bool {
 	if err != nil {
 		return true // The scan will report it.
 	}
-	_, err = find.Version(ctx, h, env.Python)
-	return err == nil
+	return find.CanShip(ctx, h, env.Python)
 }
 
 // checkPythonHome refuses a PYTHONHOME for the nodes, with which a shipped Python would not find its own library.
