@@ -143,16 +143,17 @@ func jobRows() []row {
 	}
 }
 
-// otherEnvironmentRows time environments that nothing was tuned to.
+// otherEnvironmentRows time environments that nothing was tuned to. Each kind of job is a case of its own, since with
+// PyTorch each takes about 20 GB of disk.
 func otherEnvironmentRows() (all []row) {
 	for _, e := range []environment{small, torch} {
 		all = append(all,
 			newRow(e.tree, "first upload: speed-up over venv-pack2 to a plain tar and `-put`", speedUp, reported,
 				e.first(), e.peerToTar()),
 			newRow(e.tree, "unchanged", milliseconds, reported, e.unchanged()),
-			newRow(e.tree+"-jobs", "new YARN node, submit to finish: speed-up over a `.tar.gz` in HDFS", speedUp, reported,
+			newRow(e.tree+"-node", "new YARN node, submit to finish: speed-up over a `.tar.gz` in HDFS", speedUp, reported,
 				e.onYARN(newNode), e.onYARNWith(tarGz, newNode)),
-			newRow(e.tree+"-jobs", "standalone, submit to finish: speed-up over a ready `.tar.gz`", speedUp, reported,
+			newRow(e.tree+"-standalone", "submit to finish: speed-up over a ready `.tar.gz`", speedUp, reported,
 				e.standalone(), e.standaloneWith(tarGz)))
 	}
 	return all
